@@ -1,0 +1,163 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use regress_stats::prelude::*;
+
+use crate::data::Data;
+
+/// Regression analysis: bring a file and a question
+#[derive(Debug, Parser)]
+#[command(
+    name = "regress",
+    version,
+    after_help = "Example:\n  regress fit linear example:women \"weight ~ height + I(height^3)\""
+)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Fit a model and summarize it
+    #[command(subcommand, subcommand_value_name = "KIND", subcommand_help_heading = "Kinds")]
+    Fit(Kind),
+    /// Predict from a saved model, one result for each row
+    #[command(after_help = "Example:\n  regress predict model.json new.csv --interval prediction")]
+    Predict(Predict),
+    /// Correlate columns, and give the slopes of both regression lines
+    #[command(after_help = "Example:\n  regress correlate example:galton parent child")]
+    Correlate(Correlate),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Kind {
+    /// Least squares: simple, multiple, polynomial or weighted
+    #[command(
+        after_help = "Examples:\n  regress fit linear example:galton \"child ~ parent\"\n  regress fit linear sales.csv \"log(revenue) ~ poly(price, 2) * region\" --save model.json"
+    )]
+    Linear(Fitting),
+}
+
+/// What every kind of fit takes.
+#[derive(Debug, Args)]
+pub(crate) struct Fitting {
+    #[command(flatten)]
+    pub(crate) data: Data,
+    /// The model in R's notation, such as "y ~ x + group"
+    pub(crate) formula: String,
+    /// Weigh rows by this column of precisions
+    #[arg(long, value_name = "COLUMN", conflicts_with = "frequencies")]
+    pub(crate) weights: Option<String>,
+    /// Count each row as many times as this column says
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) frequencies: Option<String>,
+    /// Save the fitted model to this file
+    #[arg(long, value_name = "MODEL")]
+    pub(crate) save: Option<PathBuf>,
+    /// Print this table in place of the summary
+    #[arg(long, value_name = "NAME")]
+    pub(crate) table: Option<TableName>,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Predict {
+    /// A model saved by `regress fit --save`
+    pub(crate) model: PathBuf,
+    #[command(flatten)]
+    pub(crate) data: Data,
+    /// What the intervals should contain
+    #[arg(long, value_name = "KIND", default_value = "confidence")]
+    pub(crate) interval: IntervalName,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Correlate {
+    #[command(flatten)]
+    pub(crate) data: Data,
+    /// The columns [default: all that hold numbers]
+    #[arg(value_name = "COLUMN")]
+    pub(crate) columns: Vec<String>,
+    /// Count each row as many times as this column says
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) frequencies: Option<String>,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Output {
+    /// The confidence level of intervals
+    #[arg(long, default_value = "0.95", value_parser = level)]
+    pub(crate) level: Level,
+    /// The output format [default: csv for predictions, else text]
+    #[arg(long)]
+    format: Option<FormatName>,
+}
+
+impl Output {
+    pub(crate) fn format_or(&self, default: Format) -> Format {
+        self.format.map_or(default, |name| match name {
+            FormatName::Text => Format::Text,
+            FormatName::Json => Format::Json,
+            FormatName::Csv => Format::Csv,
+            FormatName::Markdown => Format::Markdown,
+            FormatName::Latex => Format::Latex,
+        })
+    }
+}
+
+fn level(text: &str) -> Result<Level, String> {
+    let fraction = text.parse().map_err(|_| "expected a fraction such as 0.95".to_owned())?;
+    Level::new(fraction).map_err(|error| error.to_string())
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum FormatName {
+    Text,
+    Json,
+    Csv,
+    Markdown,
+    Latex,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum IntervalName {
+    /// The mean response at the row
+    Confidence,
+    /// A new observation at the row
+    Prediction,
+}
+
+impl From<IntervalName> for IntervalKind {
+    fn from(name: IntervalName) -> Self {
+        match name {
+            IntervalName::Confidence => Self::Confidence,
+            IntervalName::Prediction => Self::Prediction,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum TableName {
+    /// Estimates, standard errors, tests and intervals
+    Coefficients,
+    /// R², σ, F, the likelihood and the rest, in one row
+    Statistics,
+    /// The analysis of variance
+    Anova,
+    /// The covariance matrix of the estimates
+    Covariance,
+    /// The same without σ²: (X′X)⁻¹
+    UnscaledCovariance,
+    /// The fitted value and the residual of each row
+    Residuals,
+    /// The design matrix
+    Design,
+}

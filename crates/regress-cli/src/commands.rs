@@ -1,0 +1,103 @@
+//! What each command does.
+
+use std::io::{self, BufWriter, Write};
+
+use regress_stats::inference::report::{Report, ResultTable};
+use regress_stats::prelude::*;
+
+use crate::arguments::{Command, Correlate, Fitting, Kind, Predict, TableName};
+use crate::failure::Failure;
+
+pub(crate) fn run(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Fit(Kind::Linear(fitting)) => fit(Ols::new(), &fitting),
+        Command::Predict(arguments) => predict(&arguments),
+        Command::Correlate(arguments) => correlate(&arguments),
+    }
+}
+
+fn fit<M: Model>(model: M, arguments: &Fitting) -> Result<(), Failure>
+where
+    AnyFit: From<Fit<M::Fitted>>,
+{
+    if let Some(path) = arguments.save.as_ref().filter(|path| arguments.data.is(path)) {
+        return Err(Failure::Usage(format!("--save {} would overwrite the data", path.display())));
+    }
+    let model = match (&arguments.weights, &arguments.frequencies) {
+        (Some(column), _) => model.weights(column),
+        (_, Some(column)) => model.frequencies(column),
+        _ => model,
+    };
+    let formula = Formula::parse(&arguments.formula)?;
+    let data = arguments.data.open()?;
+    let fit = AnyFit::from(model.fit_formula(&formula, &data)?);
+
+    let mut report = fit.report(arguments.output.level);
+    if let Some(name) = arguments.table {
+        let table = table(name, &fit, &report, &data)?;
+        report = report.with_only(table);
+    }
+    if let Some(path) = &arguments.save {
+        fit.save(path)?;
+    }
+    print(&report, arguments.output.format_or(Format::Text))
+}
+
+fn table(
+    name: TableName,
+    fit: &AnyFit,
+    report: &Report,
+    data: &impl Source,
+) -> Result<ResultTable, Failure> {
+    let estimates = fit.estimates();
+    let from_report = |key: &str| {
+        report
+            .table(key)
+            .ok_or_else(|| Failure::Usage(format!("a {} model has no {key} table", fit.kind())))
+    };
+    Ok(match name {
+        TableName::Coefficients => from_report("coefficients")?,
+        TableName::Statistics => from_report("statistics")?,
+        TableName::Anova => from_report("anova")?,
+        TableName::Covariance => ResultTable::of_matrix(
+            "covariance",
+            "Covariance",
+            estimates.names(),
+            &estimates.covariance(),
+        ),
+        TableName::UnscaledCovariance => ResultTable::of_matrix(
+            "unscaled_covariance",
+            "Unscaled covariance",
+            estimates.names(),
+            &estimates.unscaled_covariance(),
+        ),
+        TableName::Residuals => fit.residuals(data)?.table(),
+        TableName::Design => fit.design_table(data)?,
+    })
+}
+
+fn predict(arguments: &Predict) -> Result<(), Failure> {
+    let (fit, data) = (AnyFit::load(&arguments.model)?, arguments.data.open()?);
+    let predictions =
+        fit.predict_interval(&data, arguments.interval.into(), arguments.output.level.fraction())?;
+    print(&predictions.report(), arguments.output.format_or(Format::Csv))
+}
+
+fn correlate(arguments: &Correlate) -> Result<(), Failure> {
+    let data = arguments.data.open()?;
+    let columns: Vec<&str> = arguments.columns.iter().map(String::as_str).collect();
+    let correlations = match &arguments.frequencies {
+        Some(frequencies) => Correlations::with_frequencies(&data, &columns, frequencies)?,
+        None => Correlations::new(&data, &columns)?,
+    };
+    print(&correlations.report(arguments.output.level), arguments.output.format_or(Format::Text))
+}
+
+fn print(report: &Report, format: Format) -> Result<(), Failure> {
+    // CSV has no room for warnings, and they must not go unseen.
+    if format == Format::Csv {
+        report.warnings.iter().for_each(|warning| crate::tell("warning", &warning.message));
+    }
+    let mut out = BufWriter::new(io::stdout().lock());
+    format.write(report, &mut out).and_then(|()| out.flush()).map_err(Failure::Output)
+}

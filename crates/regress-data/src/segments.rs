@@ -1,0 +1,169 @@
+//! Folding a source on all threads, with a result that is always the same.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use crate::{Batch, Column, Error, Request, Source};
+
+/// Threads finish this many segments each before they meet, which bounds the results that can pile
+/// up behind a slow one.
+const SEGMENTS_PER_MEETING: usize = 64;
+
+/// A source cut into segments of a fixed number of rows.
+///
+/// The cuts fall at the same rows however the source batches them, and results are merged in row
+/// order, so a fold gives the same bits from a file as from memory, on any number of threads.
+/// The threads are those of the current rayon pool. A single segment uses none.
+#[derive(Clone, Copy)]
+pub struct Segments<'a> {
+    /// The data.
+    pub source: &'a dyn Source,
+    /// The columns to read.
+    pub requests: &'a [Request],
+    /// The number of rows in every segment but the last.
+    pub rows: usize,
+}
+
+impl Segments<'_> {
+    /// Calls `map` on each segment, with the index of its first row, and `merge` on the results in
+    /// order. Each thread has its own `scratch`.
+    ///
+    /// # Errors
+    ///
+    /// The error at the earliest rows, whether from the source, from `map` or from `merge`.
+    pub fn fold<S, T: Send, E: From<Error> + Send>(
+        &self,
+        scratch: impl Fn() -> S + Sync,
+        map: impl Fn(&mut S, &Batch<'_>, usize) -> Result<T, E> + Sync,
+        mut merge: impl FnMut(T) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let size = self.rows.max(1);
+        let mut own_scratch = None;
+        let mut done = 0;
+        // Folds `count` segments of a batch from row `start` on.
+        let mut run = |batch: &Batch<'_>, start: usize, count: usize| -> Result<(), E> {
+            let segment = |scratch: &mut S, index: usize| {
+                let columns = batch.slice(start + index * size, size).collect();
+                let rows = size.min(batch.rows() - start - index * size);
+                map(scratch, &Batch::new(rows, columns), (done + index) * size)
+            };
+            if count > 0 {
+                in_order(
+                    count,
+                    own_scratch.get_or_insert_with(&scratch),
+                    &scratch,
+                    segment,
+                    &mut merge,
+                )?;
+            }
+            done += count;
+            Ok(())
+        };
+
+        // Rows left over from one batch wait here for the rest of their segment.
+        let (mut carried, mut carried_rows) = (Vec::<Column>::new(), 0);
+        let mut unread = self.source.rows();
+        let mut take = |batch: &Batch<'_>| -> Result<(), E> {
+            unread = unread.map(|unread| unread.saturating_sub(batch.rows()));
+            let mut start = 0;
+            if carried_rows > 0 {
+                start = (size - carried_rows).min(batch.rows());
+                append(&mut carried, batch, 0..start);
+                carried_rows += start;
+                if carried_rows == size || unread == Some(0) {
+                    run(&as_batch(&carried, carried_rows), 0, 1)?;
+                    carried.iter_mut().for_each(Column::clear);
+                    carried_rows = 0;
+                }
+            }
+            let left = batch.rows() - start;
+            if unread == Some(0) {
+                return run(batch, start, left.div_ceil(size));
+            }
+            append(&mut carried, batch, batch.rows() - left % size..batch.rows());
+            carried_rows += left % size;
+            run(batch, start, left / size)
+        };
+
+        let mut outcome = Ok(());
+        let scanned = self.source.scan(self.requests, &mut |batch| {
+            outcome = take(batch);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        outcome?;
+        if carried_rows > 0 {
+            run(&as_batch(&carried, carried_rows), 0, 1)?;
+        }
+        Ok(scanned?)
+    }
+}
+
+fn append(carried: &mut Vec<Column>, batch: &Batch<'_>, rows: std::ops::Range<usize>) {
+    carried.resize(batch.columns().len(), Column::Numbers(Vec::new()));
+    for (column, &view) in carried.iter_mut().zip(batch.columns()) {
+        column.append(view, rows.clone());
+    }
+}
+
+fn as_batch(columns: &[Column], rows: usize) -> Batch<'_> {
+    Batch::new(rows, columns.iter().map(Column::view).collect())
+}
+
+/// Results that are ready before their turn.
+struct Queue<T, E, M> {
+    next: usize,
+    waiting: BTreeMap<usize, Result<T, E>>,
+    merge: M,
+    outcome: Result<(), E>,
+}
+
+/// Runs `count` tasks on all threads and merges their results in order. The calling thread works
+/// too, and no thread ever waits for its turn.
+fn in_order<S, T: Send, E: Send>(
+    count: usize,
+    own_scratch: &mut S,
+    scratch: &(impl Fn() -> S + Sync),
+    task: impl Fn(&mut S, usize) -> Result<T, E> + Sync,
+    mut merge: impl FnMut(T) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    // Merely asking for the number of threads starts the pool, which a small fit should not pay for.
+    let threads = if count == 1 { 1 } else { rayon::current_num_threads().min(count) };
+    if threads == 1 {
+        return (0..count).try_for_each(|index| merge(task(own_scratch, index)?));
+    }
+
+    let mut queue = Mutex::new(Queue { next: 0, waiting: BTreeMap::new(), merge, outcome: Ok(()) });
+    for first in (0..count).step_by(threads * SEGMENTS_PER_MEETING) {
+        let end = count.min(first + threads * SEGMENTS_PER_MEETING);
+        let claimed = AtomicUsize::new(first);
+        let work = |scratch: &mut S| loop {
+            let index = claimed.fetch_add(1, Ordering::Relaxed);
+            if index >= end {
+                return;
+            }
+            let result = task(scratch, index);
+            let queue = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
+            queue.waiting.insert(index, result);
+            while queue.outcome.is_ok()
+                && let Some(result) = queue.waiting.remove(&queue.next)
+            {
+                queue.outcome = result.and_then(&mut queue.merge);
+                queue.next += 1;
+            }
+            if queue.outcome.is_err() {
+                return;
+            }
+        };
+        rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| work(&mut scratch())));
+            work(own_scratch);
+        });
+        std::mem::replace(
+            &mut queue.get_mut().unwrap_or_else(PoisonError::into_inner).outcome,
+            Ok(()),
+        )?;
+    }
+    Ok(())
+}

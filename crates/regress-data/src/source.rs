@@ -1,0 +1,83 @@
+//! The interface between data and fits.
+
+use std::ops::ControlFlow;
+
+use crate::{Batch, Error, Kind, Place};
+
+/// How a source of text should read a column. A source of typed columns hands over what it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// As the type that [`Source::kind`] gave. The source checks that this holds for every row.
+    Inferred,
+    /// As a type that the user or a fitted model has settled.
+    As(Kind),
+}
+
+/// A column to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The column's position in [`Source::names`].
+    pub column: usize,
+    /// How to read it.
+    pub reading: Reading,
+}
+
+/// Receives batches in order, and may stop the scan.
+pub type Visitor<'a> = &'a mut dyn FnMut(&Batch<'_>) -> ControlFlow<()>;
+
+/// Named columns whose rows can be read more than once, the same each time.
+pub trait Source: Sync {
+    /// The columns' names.
+    fn names(&self) -> &[String];
+
+    /// The type of a column.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such column, or finding out takes reading and that fails.
+    fn kind(&self, column: usize) -> Result<Kind, Error>;
+
+    /// The number of rows, if it is known without reading them.
+    fn rows(&self) -> Option<usize>;
+
+    /// Hands every row to `visit`, in order, in batches of any size. A request names a column at
+    /// most once.
+    ///
+    /// # Errors
+    ///
+    /// If the data cannot be read as requested.
+    fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error>;
+
+    /// Where the row at an index (from 0) is, for a message. This may be slow.
+    fn locate(&self, index: usize) -> Place {
+        Place { row: index + 1, line: None }
+    }
+}
+
+/// References and smart pointers to sources are sources.
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<S: Source + ?Sized> Source for $pointer {
+            fn names(&self) -> &[String] {
+                (**self).names()
+            }
+
+            fn kind(&self, column: usize) -> Result<Kind, Error> {
+                (**self).kind(column)
+            }
+
+            fn rows(&self) -> Option<usize> {
+                (**self).rows()
+            }
+
+            fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
+                (**self).scan(requests, visit)
+            }
+
+            fn locate(&self, index: usize) -> Place {
+                (**self).locate(index)
+            }
+        }
+    )*};
+}
+pointers!(&S, Box<S>);

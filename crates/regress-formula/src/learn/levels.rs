@@ -1,0 +1,196 @@
+//! The levels of a factor: their names, their order, and finding a row's level.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use regress_data::{Kind, number_label};
+use regress_linalg::Precision;
+
+use crate::error::{list, suggest};
+use crate::plan::{Factor, Node, Plan, Shape, Variable};
+use crate::rows::{Cells, Evaluator};
+use crate::{Error, MOST_COLUMNS};
+
+/// A factor's levels in order. The first is the reference.
+#[derive(Clone, Debug)]
+pub(crate) struct Levels {
+    pub(crate) names: Vec<String>,
+    codes: HashMap<String, u32>,
+}
+
+impl Levels {
+    pub(crate) fn new(names: Vec<String>) -> Self {
+        Self { codes: names.iter().cloned().zip(0..).collect(), names }
+    }
+
+    pub(super) fn check_count(variable: &Variable, count: usize) -> Result<(), Error> {
+        if count > MOST_COLUMNS {
+            Err(Error::TooManyLevels { term: variable.value.label.clone() })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Puts the levels that occur in the order that the formula asks for, or else sorts them.
+    pub(super) fn arrange(
+        plan: &Plan,
+        variable: &Variable,
+        found: HashSet<String>,
+    ) -> Result<Self, Error> {
+        let (label, span) = (&variable.value.label, &variable.value.span);
+        let mut names = sorted(found);
+        if let Shape::Factor(Factor { kind, order, reference }) = &variable.shape {
+            if let Some(order) = order {
+                let places: HashMap<_, _> = order
+                    .iter()
+                    .map(|level| canonical(level, *kind))
+                    .zip(0..order.len())
+                    .rev()
+                    .collect();
+                if let Some(unlisted) =
+                    names.iter().find(|name| !places.contains_key(name.as_str()))
+                {
+                    return Err(plan.invalid(
+                        span,
+                        format!("the data have the level {unlisted:?}, which `levels` lacks"),
+                        "list every level",
+                    ));
+                }
+                names.sort_by_cached_key(|name| places[name.as_str()]);
+            }
+            if let Some(reference) = reference {
+                let place = names
+                    .iter()
+                    .position(|name| *name == canonical(reference, *kind))
+                    .ok_or_else(|| {
+                        let help = suggest(reference, names.iter().map(String::as_str), "levels");
+                        plan.invalid(
+                            span,
+                            format!("no row in use has the level {reference:?}"),
+                            help,
+                        )
+                    })?;
+                names[..=place].rotate_right(1);
+            }
+        }
+        if let [only] = &names[..] {
+            return Err(plan.invalid(
+                span,
+                format!("`{label}` has only the level {only:?} in the rows used"),
+                "leave it out of the formula",
+            ));
+        }
+        Ok(Self::new(names))
+    }
+}
+
+/// In numerical order if all are numbers, else in alphabetical order ignoring case.
+fn sorted(names: HashSet<String>) -> Vec<String> {
+    let mut names: Vec<String> = names.into_iter().collect();
+    // Of two names that differ only in case, the lower case comes first, as in R.
+    names.sort_by_cached_key(|name| (name.to_lowercase(), std::cmp::Reverse(name.clone())));
+    if names.iter().all(|name| number(name).is_some()) {
+        names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
+    }
+    names
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// The level that some text stands for. In a column of numbers, `1.0` and `1` are one level, but
+/// identifiers too long for `f64` stay apart.
+fn canonical(text: &str, kind: Kind) -> Cow<'_, str> {
+    /// The first whole number that shares its `f64` with another.
+    const INEXACT: f64 = (1_u64 << 53) as f64;
+    match number(text) {
+        Some(value) if kind == Kind::Number && value.abs() < INEXACT => number_label(value).into(),
+        _ => text.into(),
+    }
+}
+
+/// Remembers, for one factor and one segment, the level of each value that it has met.
+#[derive(Default)]
+pub(crate) struct Recoder {
+    /// By the code of a label.
+    labels: Vec<Option<u32>>,
+    /// By the bits of a number.
+    numbers: HashMap<u64, u32>,
+}
+
+impl Recoder {
+    /// Each row's level.
+    pub(crate) fn codes(
+        &mut self,
+        evaluator: &Evaluator<'_>,
+        variable: &Variable,
+        levels: &Levels,
+    ) -> Result<Vec<u32>, Error> {
+        self.recode(evaluator, variable, |name, row| {
+            levels.codes.get(name).copied().ok_or_else(|| Error::UnseenLevel {
+                term: variable.value.label.clone(),
+                level: name.to_owned(),
+                place: evaluator.frame.place(row),
+                known: list(levels.names.iter().map(|name| format!("{name:?}"))),
+            })
+        })
+    }
+
+    /// Adds the names of the levels that occur to a set.
+    pub(super) fn collect(
+        &mut self,
+        evaluator: &Evaluator<'_>,
+        variable: &Variable,
+        names: &mut HashSet<String>,
+    ) -> Result<(), Error> {
+        let note = |name: &str, _| {
+            names.insert(name.to_owned());
+            Levels::check_count(variable, names.len()).map(|()| 0)
+        };
+        self.recode(evaluator, variable, note).map(drop)
+    }
+
+    /// Calls `code` with the name and the row of each value that is new in this segment.
+    fn recode(
+        &mut self,
+        evaluator: &Evaluator<'_>,
+        variable: &Variable,
+        mut code: impl FnMut(&str, usize) -> Result<u32, Error>,
+    ) -> Result<Vec<u32>, Error> {
+        let kind =
+            if let Shape::Factor(factor) = &variable.shape { factor.kind } else { Kind::Number };
+        let mut levels = vec![0; evaluator.frame.rows];
+        if let Node::Input(input) = variable.value.node
+            && let Cells::Labels { codes, names } = &evaluator.frame.cells[input]
+        {
+            self.labels.resize(names.len(), None);
+            for (row, (level, &label)) in levels.iter_mut().zip(codes.iter()).enumerate() {
+                *level = match self.labels[label as usize] {
+                    Some(known) => known,
+                    None => *self.labels[label as usize]
+                        .insert(code(&canonical(&names[label as usize], kind), row)?),
+                };
+            }
+            return Ok(levels);
+        }
+
+        // Levels must be the same in every pass, so they are always computed in one way.
+        let values =
+            Evaluator { mode: Precision::Standard.into(), ..*evaluator }.finite(&variable.value)?;
+        for (row, (level, &value)) in levels.iter_mut().zip(values.rounded()).enumerate() {
+            *level = match self.numbers.get(&value.to_bits()) {
+                Some(&known) => known,
+                None => {
+                    let name = match (kind, value) {
+                        (Kind::Boolean, 0.0) => "FALSE".to_owned(),
+                        (Kind::Boolean, 1.0) => "TRUE".to_owned(),
+                        _ => number_label(value),
+                    };
+                    *self.numbers.entry(value.to_bits()).or_insert(code(&name, row)?)
+                }
+            };
+        }
+        Ok(levels)
+    }
+}

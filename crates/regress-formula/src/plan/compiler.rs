@@ -1,0 +1,247 @@
+//! Resolving a formula's names against the columns of some data.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use regress_data::Kind;
+
+use super::algebra::{self, Expansion, Source};
+use super::{Expression, Input, Node, Plan, Shape, Statistic, Summary, Weights, coding};
+use crate::error::{invalid, suggest};
+use crate::syntax::{Argument, Expr, Form};
+use crate::{Error, Excerpt, Formula};
+
+/// The columns that a formula can name.
+#[derive(Clone, Copy)]
+pub(crate) struct Schema<'a> {
+    pub(crate) names: &'a [String],
+    pub(crate) kind: &'a dyn Fn(usize) -> Result<Kind, regress_data::Error>,
+}
+
+/// The position of the one column that has a name.
+pub(crate) fn find_column(names: &[String], name: &str) -> Result<usize, Error> {
+    let mut found = (0..names.len()).filter(|&column| names[column] == name);
+    match (found.next(), found.next()) {
+        (Some(column), None) => Ok(column),
+        (Some(_), Some(_)) => {
+            Err(regress_data::Error::RepeatedName { column: name.to_owned() }.into())
+        }
+        (None, _) => Err(Error::MissingColumn {
+            column: name.to_owned(),
+            help: suggest(name, names.iter().map(String::as_str), "columns"),
+        }),
+    }
+}
+
+pub(crate) fn compile(
+    formula: &Formula,
+    weights: Option<&Weights>,
+    schema: Schema<'_>,
+) -> Result<Plan, Error> {
+    let text = formula.text.as_str();
+    // Neither the response nor the weights explain anything, and an unnamed column holds row names.
+    let others = || {
+        let mut excluded = vec![weights.map_or("", Weights::column), ""];
+        formula
+            .response
+            .iter()
+            .for_each(|response| response.for_each_name(&mut |name| excluded.push(name)));
+        schema.names.iter().map(String::as_str).filter(|name| !excluded.contains(name)).collect()
+    };
+    let Expansion { intercept, atoms, mut terms, self_crossed, used_dot } =
+        algebra::expand(text, &formula.predictors, &others)?;
+
+    let mut compiler = Compiler {
+        text,
+        schema,
+        places: vec![None; schema.names.len()],
+        inputs: Vec::with_capacity(atoms.len() + 2),
+        statistics: Vec::new(),
+        known_statistics: HashMap::default(),
+    };
+    let mut in_use = vec![false; atoms.len()];
+    terms.iter().flatten().for_each(|&atom| in_use[atom] = true);
+    let (mut variables, mut offsets) = (Vec::with_capacity(atoms.len()), Vec::new());
+    let mut numbers = vec![None; atoms.len()];
+    for (number, atom) in atoms.into_iter().enumerate().filter(|&(number, _)| in_use[number]) {
+        if let Source::Call(call @ Expr { form: Form::Call(name, arguments), span }) = atom.source
+            && name == "offset"
+        {
+            if terms.iter().any(|term| term.len() > 1 && term.contains(&number)) {
+                return Err(invalid(
+                    text,
+                    span,
+                    "an offset cannot be part of an interaction",
+                    "add it on its own: + offset(…)",
+                ));
+            }
+            let ([value], []) = compiler.arguments(call, arguments, ["x"], [])?;
+            offsets
+                .push(Expression { label: atom.label.into_owned(), ..compiler.expression(value)? });
+        } else {
+            numbers[number] = Some(variables.len());
+            variables.push(compiler.variable(atom)?);
+        }
+    }
+    terms.retain_mut(|term| {
+        term.iter_mut().all(|atom| numbers[*atom].map(|number| *atom = number).is_some())
+    });
+
+    for (atom, span) in self_crossed {
+        if let Some(variable) = numbers[atom].map(|number| &variables[number])
+            && !matches!(variable.shape, Shape::Factor(_))
+        {
+            let (written, label) = (&text[span.clone()], &variable.value.label);
+            let problem = format!(
+                "in a formula, `{written}` crosses terms, and `{label}` crossed with itself is just `{label}`"
+            );
+            let help = format!(
+                "for a power, write I({}), or poly({label}, 2) for a whole polynomial",
+                written.replace(':', " * ")
+            );
+            return Err(invalid(text, &span, problem, help));
+        }
+    }
+    for expression in variables.iter().map(|variable| &variable.value).chain(&offsets) {
+        expression.node.for_each_input(|input| compiler.inputs[input].is_predictor = true);
+    }
+
+    let response =
+        formula.response.as_ref().map(|response| compiler.expression(response)).transpose()?;
+    if let Some(response) = &response
+        && let Some(same) = variables.iter().find(|variable| variable.value.label == response.label)
+    {
+        return Err(invalid(
+            text,
+            &same.value.span,
+            "the response is also a predictor",
+            "remove it from the right-hand side",
+        ));
+    }
+    let weights = weights.map(|weights| compiler.weights(weights)).transpose()?;
+
+    // What was only subtracted need not be kept: a formula does not look up what it removes.
+    let is_mentioned = |column: &usize| used_dot || compiler.places[*column].is_some();
+    Ok(Plan {
+        formula: text.to_owned(),
+        mentioned: (0..schema.names.len())
+            .filter(is_mentioned)
+            .map(|column| schema.names[column].clone())
+            .collect(),
+        terms: coding::code(&terms, &variables, intercept),
+        inputs: compiler.inputs,
+        statistics: compiler.statistics,
+        variables,
+        intercept,
+        response,
+        offsets,
+        weights,
+    })
+}
+
+/// The state of one compilation. The sibling modules add its methods for arithmetic and variables.
+pub(super) struct Compiler<'a> {
+    text: &'a str,
+    schema: Schema<'a>,
+    /// For each column of the data, its place among the inputs.
+    places: Vec<Option<usize>>,
+    pub(super) inputs: Vec<Input>,
+    statistics: Vec<Statistic>,
+    known_statistics: HashMap<(Summary, String), usize>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn invalid(
+        &self,
+        span: &Range<usize>,
+        problem: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Error {
+        invalid(self.text, span, problem, help)
+    }
+
+    pub(super) fn has_column(&self, name: &str) -> bool {
+        self.schema.names.iter().any(|known| known == name)
+    }
+
+    /// The place among the inputs of a column that the formula names at `span`.
+    pub(super) fn input(&mut self, name: &str, span: &Range<usize>) -> Result<usize, Error> {
+        self.find_input(name).map_err(|error| match error {
+            Error::MissingColumn { column, help } => {
+                Error::UnknownColumn { column, at: Excerpt::new(self.text, span, help) }
+            }
+            other => other,
+        })
+    }
+
+    fn find_input(&mut self, name: &str) -> Result<usize, Error> {
+        let column = find_column(self.schema.names, name)?;
+        if self.places[column].is_none() {
+            let kind = (self.schema.kind)(column)?;
+            self.inputs.push(Input {
+                name: name.to_owned(),
+                kind,
+                is_number: false,
+                is_declared_factor: false,
+                is_predictor: false,
+            });
+        }
+        Ok(*self.places[column].get_or_insert(self.inputs.len() - 1))
+    }
+
+    fn weights(&mut self, weights: &Weights) -> Result<(Weights, usize), Error> {
+        let place = self.find_input(weights.column())?;
+        let input = &mut self.inputs[place];
+        if input.kind == Kind::Label {
+            return Err(Error::NotNumeric { column: input.name.clone() });
+        }
+        input.is_number = true;
+        Ok((weights.clone(), place))
+    }
+
+    /// A summary of the training rows. Its arguments' own statistics come before it in the list.
+    pub(super) fn statistic(
+        &mut self,
+        summary: Summary,
+        argument: &Expression,
+        is_scale: bool,
+    ) -> Node {
+        let place =
+            *self.known_statistics.entry((summary, argument.label.clone())).or_insert_with(|| {
+                self.statistics.push(Statistic { summary, argument: argument.clone(), is_scale });
+                self.statistics.len() - 1
+            });
+        self.statistics[place].is_scale |= is_scale;
+        Node::Statistic(place)
+    }
+
+    /// Matches a call's arguments to parameters: by name first, then by position.
+    pub(super) fn arguments<'e, const REQUIRED: usize, const OPTIONAL: usize>(
+        &self,
+        call: &Expr,
+        arguments: &'e [Argument],
+        required: [&str; REQUIRED],
+        optional: [&str; OPTIONAL],
+    ) -> Result<([&'e Expr; REQUIRED], [Option<&'e Expr>; OPTIONAL]), Error> {
+        let parameters = [&required[..], &optional].concat();
+        let mistake = |span, problem: &str| {
+            self.invalid(span, problem, format!("the arguments are {}", parameters.join(", ")))
+        };
+        let mut values = vec![None; parameters.len()];
+        let (named, positional): (Vec<_>, Vec<_>) =
+            arguments.iter().partition(|argument| argument.name.is_some());
+        for Argument { name, value } in named.into_iter().chain(positional) {
+            let is_free = |&place: &usize| {
+                values[place].is_none()
+                    && name.as_ref().is_none_or(|name| name == parameters[place])
+            };
+            let place = (0..parameters.len())
+                .find(is_free)
+                .ok_or_else(|| mistake(&value.span, "this argument is unknown or repeated"))?;
+            values[place] = Some(value);
+        }
+        let given: Vec<_> = values[..REQUIRED].iter().flatten().copied().collect();
+        let given = given.try_into().map_err(|_| mistake(&call.span, "an argument is missing"))?;
+        Ok((given, std::array::from_fn(|place| values[REQUIRED + place])))
+    }
+}

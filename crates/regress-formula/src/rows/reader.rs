@@ -1,0 +1,67 @@
+//! Passes over a source under a design.
+
+use regress_data::Source;
+
+use super::{Blocks, Mode, Scan, Tally};
+use crate::{DesignSpec, Error};
+
+/// What rows are read for, which decides the columns that they need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Fitting, or examining a fit: every column. Rows of weight zero are left out.
+    Fit,
+    /// Predicting means: only the predictors and offsets.
+    PredictMeans,
+    /// Predicting observations: also the precision weights, if the data have them. They are passed
+    /// on unchecked, and may be missing.
+    PredictObservations,
+}
+
+/// A design and some data to encode under it.
+pub struct Reader<'a> {
+    design: &'a DesignSpec,
+    scan: Scan<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// Finds the design's columns in the data.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingColumn`] if one is not there.
+    pub fn new(
+        design: &'a DesignSpec,
+        source: &'a dyn Source,
+        purpose: Purpose,
+    ) -> Result<Self, Error> {
+        Ok(Self { design, scan: Scan::new(&design.plan, source, purpose)? })
+    }
+
+    /// Whether blocks will have weights.
+    pub fn has_weights(&self) -> bool {
+        self.scan.has_weights()
+    }
+
+    /// Makes one pass. `map` turns each segment's blocks into a result, on any thread, with that
+    /// thread's `scratch`; `merge` takes the results in row order. The outcome depends neither on
+    /// the number of threads nor on how the source batches its rows.
+    ///
+    /// # Errors
+    ///
+    /// The error at the earliest rows, or [`Error::NoRows`] if a fit has no row to use.
+    pub fn fold<S, T: Send, E: From<Error> + From<regress_data::Error> + Send>(
+        &self,
+        mode: impl Into<Mode>,
+        scratch: impl Fn() -> S + Sync,
+        map: impl Fn(&mut S, &mut Blocks<'_, '_>) -> Result<T, E> + Sync,
+        merge: impl FnMut(T) -> Result<(), E> + Send,
+    ) -> Result<Tally, E> {
+        let (mode, layout) = (mode.into(), self.design.layout());
+        self.scan.fold(
+            (layout.block_rows(), layout.segment_rows()),
+            scratch,
+            |scratch, frames| map(scratch, &mut Blocks::new(self.design, frames, mode)),
+            merge,
+        )
+    }
+}

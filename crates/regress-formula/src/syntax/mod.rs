@@ -1,0 +1,48 @@
+//! The syntax of formulas, which is that of R's expressions.
+
+mod expr;
+mod parser;
+mod token;
+
+use std::fmt;
+use std::sync::LazyLock;
+
+pub use expr::quoted;
+pub(crate) use expr::{Argument, Expr, Form, Operator};
+
+use crate::Error;
+
+/// A parsed model formula, such as `log(y) ~ x * group`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Formula {
+    pub(crate) text: String,
+    pub(crate) response: Option<Expr>,
+    pub(crate) predictors: Expr,
+}
+
+impl Formula {
+    /// Parses a formula. The response may be left out, as in `~ x + z`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with the place, if the text is not a formula.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        parser::parse(text)
+    }
+
+    /// The formula `y ~ .`, which needs no parsing.
+    pub fn all_predictors() -> &'static Self {
+        static FORMULA: LazyLock<Formula> = LazyLock::new(|| Formula {
+            text: "y ~ .".to_owned(),
+            response: Some(Expr { form: Form::Name("y".to_owned()), span: 0..1 }),
+            predictors: Expr { form: Form::Dot, span: 4..5 },
+        });
+        &FORMULA
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

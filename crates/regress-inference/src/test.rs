@@ -1,0 +1,29 @@
+//! Tests of hypotheses.
+
+use crate::Distribution;
+
+/// A statistic with its distribution under the null hypothesis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Test {
+    /// The statistic: NaN if it is undefined.
+    pub statistic: f64,
+    /// Its distribution.
+    pub distribution: Distribution,
+}
+
+impl Test {
+    /// The test that a signal is zero, from its ratio to the noise. Without noise it is undefined:
+    /// the signal may then be rounding, which the ratio would turn into certainty.
+    pub fn of_ratio(signal: f64, noise: f64, distribution: Distribution) -> Self {
+        Self { statistic: if noise > 0.0 { signal / noise } else { f64::NAN }, distribution }
+    }
+
+    /// The p-value: two-sided for t and the normal, and from the upper tail for F and χ².
+    pub fn p_value(&self) -> f64 {
+        if self.distribution.is_symmetric() {
+            2.0 * self.distribution.upper_tail(self.statistic.abs())
+        } else {
+            self.distribution.upper_tail(self.statistic)
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Folding blocks into cross-products.
+
+use pulp::{Simd, WithSimd};
+
+use crate::decompose::Refinement;
+use crate::kernel::panel::{PANEL_ROWS, Panel};
+use crate::kernel::scatter::Scatter;
+use crate::kernel::{tiles, vector};
+use crate::triangle::{Triangle, entries};
+use crate::{Block, CrossProducts, Error, Extended, Layout, Precision};
+
+/// Folds blocks of rows into [`CrossProducts`]. It can be used again after each
+/// [`finish`](Self::finish), which keeps its buffers warm.
+///
+/// Where the layout has a constant, each dense column is shifted by its mean over the first rows,
+/// so that timestamps and years lose no digits to cancellation.
+pub struct Accumulator<'a> {
+    layout: &'a Layout,
+    precision: Precision,
+    refinement: Option<&'a Refinement>,
+    /// The sums since the last `finish`, if there has been a row.
+    sums: Option<CrossProducts>,
+    panel: Panel,
+    scatter: Scatter,
+    /// The rest are in the panel's order of columns.
+    shifts: Vec<f64>,
+    largest: Vec<f64>,
+    /// In standard precision, the running products. In extended precision, the columns' norms.
+    running: Vec<f64>,
+    /// The running products in extended precision.
+    running_extended: Triangle,
+}
+
+impl<'a> Accumulator<'a> {
+    /// An accumulator for blocks with the given layout.
+    pub fn new(layout: &'a Layout, precision: Precision) -> Self {
+        let width = layout.dense.len() + 1;
+        let (running, extended_size) = match precision {
+            Precision::Standard => (entries(width), 0),
+            Precision::Extended => (width, width),
+        };
+        Self {
+            layout,
+            precision,
+            refinement: None,
+            sums: None,
+            panel: Panel::default(),
+            scatter: Scatter::default(),
+            shifts: vec![0.0; width - 1],
+            largest: vec![0.0; width],
+            running: vec![0.0; running],
+            running_extended: Triangle::zeros(extended_size),
+        }
+    }
+
+    /// An accumulator that replaces some columns of each block before it sums them.
+    pub(crate) fn refining(refinement: &'a Refinement) -> Self {
+        Self { refinement: Some(refinement), ..Self::new(&refinement.layout, Precision::Extended) }
+    }
+
+    /// Adds a block's rows.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have the layout's columns.
+    pub fn add(&mut self, block: &Block<'_>) -> Result<(), Error> {
+        let refined = self.refinement.map(|refinement| refinement.apply(block)).transpose()?;
+        let block = refined.as_ref().unwrap_or(block);
+        self.layout.check(block)?;
+        if block.rows > 0 {
+            pulp::Arch::new().dispatch(Add { accumulator: self, block });
+        }
+        Ok(())
+    }
+
+    /// Returns the sums of the rows added since the last call.
+    pub fn finish(&mut self) -> CrossProducts {
+        let layout = self.layout;
+        let Some(mut sums) = self.sums.take() else { return CrossProducts::empty(layout) };
+        let constant = layout.constant.then_some((0, 0));
+        let positions = constant.into_iter().chain((1..).zip(layout.dense.iter().copied()));
+
+        for (count, (i, row)) in (1..).zip(positions.clone()) {
+            sums.largest[row] = self.largest[i];
+            for (j, column) in positions.clone().take(count) {
+                *sums.products.at_mut(row, column) = match self.precision {
+                    Precision::Standard => self.running[entries(i) + j].into(),
+                    Precision::Extended => self.running_extended.at(i, j),
+                };
+            }
+        }
+        self.scatter.drain_into(&mut sums.products, self.largest.len(), positions);
+        for (&column, &shift) in layout.dense.iter().zip(&self.shifts) {
+            sums.shifts[column] = shift;
+        }
+        for (column, summed) in sums.summed.iter_mut().enumerate() {
+            *summed = sums.products.at(column, column).high;
+        }
+        self.largest.fill(0.0);
+        self.running.fill(0.0);
+        self.running_extended.all_mut().fill(Extended::ZERO);
+        sums
+    }
+}
+
+/// One call of [`Accumulator::add`], waiting for an instruction set.
+struct Add<'a, 'b> {
+    accumulator: &'a mut Accumulator<'b>,
+    block: &'a Block<'a>,
+}
+
+impl WithSimd for Add<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { accumulator, block } = self;
+        let Accumulator { layout, precision, panel, shifts, largest, running, .. } = accumulator;
+        if layout.constant && accumulator.sums.is_none() {
+            for (shift, values) in shifts.iter_mut().zip(&block.dense) {
+                *shift = leading_mean(values.rounded());
+            }
+        }
+        let sums = accumulator.sums.get_or_insert_with(|| CrossProducts::empty(layout));
+        sums.rows += block.rows;
+        sums.weight += block.weights.map_or(block.rows as f64, vector::sum).into();
+        let first = usize::from(!layout.constant);
+
+        for start in (0..block.rows).step_by(PANEL_ROWS) {
+            let rows = start..block.rows.min(start + PANEL_ROWS);
+            panel.fill(simd, block, rows.clone(), shifts, *precision, largest);
+            match precision {
+                Precision::Standard => tiles::add_standard(simd, panel, first, running),
+                Precision::Extended => {
+                    tiles::add_extended(
+                        simd,
+                        panel,
+                        first,
+                        running,
+                        &mut accumulator.running_extended,
+                    );
+                }
+            }
+            if !block.sparse.is_empty() {
+                let CrossProducts { products, largest, .. } = sums;
+                accumulator.scatter.add(block, rows, panel, *precision, products, largest);
+            }
+        }
+    }
+}
+
+/// The mean of the first few values. For a constant column it is exactly that constant.
+#[inline(always)]
+fn leading_mean(values: &[f64]) -> f64 {
+    /// Their mean is within a quarter of a standard deviation, which costs a tenth of a bit.
+    const COUNT: usize = 16;
+    let leading = &values[..values.len().min(COUNT)];
+    values[0] + leading.iter().map(|value| value - values[0]).sum::<f64>() / leading.len() as f64
+}

@@ -1,0 +1,291 @@
+//! An orthogonal basis for a matrix's columns, in which variances are sums of squares.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, Par};
+use serde::{Deserialize, Serialize};
+
+use crate::triangle::Triangle;
+use crate::{Block, Error, Extended, Layout, Pass, Precision, Values};
+
+/// The Gram–Schmidt basis of a matrix X, as the shifts and the triangular combinations that turn
+/// rows of X into rows of it.
+///
+/// It stands in for (X′WX)⁻¹. From even a correctly rounded inverse, x′(X′WX)⁻¹x can come out
+/// negative; here it is a sum of squares, as accurate as the fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts")]
+pub struct Basis(Parts);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Parts {
+    constant: bool,
+    /// The arithmetic that rows need when they are turned into this basis.
+    precision: Precision,
+    shifts: Vec<f64>,
+    /// Row j combines the shifted columns up to j into column j's residual on the earlier ones.
+    relations: Triangle,
+    /// The weighted sum of squares of that residual: zero for an aliased column.
+    squares: Vec<f64>,
+    /// Each aliased column, and by how much a row may miss its relation.
+    slack: Vec<(usize, f64)>,
+}
+
+impl TryFrom<Parts> for Basis {
+    type Error = Error;
+
+    fn try_from(parts: Parts) -> Result<Self, Error> {
+        let width = parts.squares.len();
+        let agrees = parts.shifts.len() == width
+            && width >= usize::from(parts.constant)
+            && parts.relations.has_size(width)
+            && parts.slack.iter().all(|&(column, _)| column < width);
+        if agrees { Ok(Self(parts)) } else { Err(Error::Shape) }
+    }
+}
+
+/// An aliased column as a combination of the columns before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dependency {
+    /// The aliased column.
+    pub column: usize,
+    /// The columns that it is made of, with their coefficients. Empty for a column of zeros.
+    pub terms: Vec<(usize, f64)>,
+}
+
+impl Basis {
+    /// New rows may miss a relation by this many times as much as the fitted rows could have.
+    pub(crate) const ALLOWANCE: f64 = 20.0;
+
+    pub(crate) fn new(
+        constant: bool,
+        precision: Precision,
+        shifts: Vec<f64>,
+        relations: Triangle,
+        squares: Vec<f64>,
+        slack: Vec<(usize, f64)>,
+    ) -> Self {
+        Self(Parts { constant, precision, shifts, relations, squares, slack })
+    }
+
+    /// The number of columns, aliased ones included.
+    pub fn width(&self) -> usize {
+        self.0.squares.len()
+    }
+
+    /// The number of columns that are not aliased.
+    pub fn rank(&self) -> usize {
+        self.kept().count()
+    }
+
+    pub(crate) fn has_constant(&self) -> bool {
+        self.0.constant
+    }
+
+    /// Whether a column was left out as a combination of earlier ones.
+    pub fn is_aliased(&self, column: usize) -> bool {
+        !self.0.squares.get(column).is_some_and(|&squares| squares > 0.0)
+    }
+
+    /// The precision that blocks must be computed in to be used with this basis.
+    pub fn precision(&self) -> Precision {
+        self.0.precision
+    }
+
+    fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.width()).filter(|&column| !self.is_aliased(column))
+    }
+
+    pub(crate) fn shifts(&self) -> &[f64] {
+        &self.0.shifts
+    }
+
+    pub(crate) fn relation(&self, column: usize) -> &[Extended] {
+        self.0.relations.row(column)
+    }
+
+    pub(crate) fn squares(&self, column: usize) -> f64 {
+        self.0.squares[column]
+    }
+
+    /// Drops the last column.
+    pub(crate) fn pop(&mut self) {
+        let last = self.width() - 1;
+        self.0.shifts.truncate(last);
+        self.0.squares.truncate(last);
+        self.0.relations.truncate(last);
+        self.0.slack.retain(|&(column, _)| column < last);
+    }
+
+    /// Restates a combination of shifted columns, plus `offset`, for the columns as given. That
+    /// changes only the coefficient of the constant.
+    pub(crate) fn unshifted(&self, combination: &[Extended], offset: f64) -> Vec<f64> {
+        let mut coefficients: Vec<f64> = combination.iter().map(|entry| entry.high).collect();
+        if self.0.constant {
+            coefficients[0] = (self.constant_of(combination) + offset.into()).high;
+        }
+        coefficients
+    }
+
+    fn constant_of(&self, combination: &[Extended]) -> Extended {
+        let moved =
+            combination.iter().zip(self.shifts()).map(|(&entry, &shift)| entry * shift.into());
+        combination[0] - moved.sum()
+    }
+
+    /// Calls `visit(k, j, value)` with the entries of F, where (X′WX)⁻¹ = FF′.
+    fn for_each_root_entry(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        for j in self.kept() {
+            let (relation, length) = (self.relation(j), self.squares(j).sqrt());
+            for (k, entry) in relation.iter().enumerate() {
+                let is_constant = k == 0 && self.0.constant;
+                visit(
+                    k,
+                    j,
+                    if is_constant { self.constant_of(relation) } else { *entry }.high / length,
+                );
+            }
+        }
+    }
+
+    /// The diagonal of (X′WX)⁻¹, with zeros for aliased columns.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let mut diagonal = vec![0.0; self.width()];
+        self.for_each_root_entry(|k, _, entry| diagonal[k] += entry * entry);
+        diagonal
+    }
+
+    /// (X′WX)⁻¹ row by row, with zeros for aliased columns.
+    pub fn inverse(&self) -> Vec<Vec<f64>> {
+        let width = self.width();
+        let (mut root, mut inverse) = (Mat::zeros(width, width), Mat::zeros(width, width));
+        self.for_each_root_entry(|k, j, entry| root[(k, j)] = entry);
+        matmul(&mut inverse, Accum::Replace, &root, root.transpose(), 1.0, Par::Seq);
+        (0..width).map(|i| (0..width).map(|j| inverse[(i.max(j), i.min(j))]).collect()).collect()
+    }
+
+    /// Whether this could be the basis of a matrix with the given layout.
+    pub fn suits(&self, layout: &Layout) -> bool {
+        (layout.constant, layout.width()) == (self.0.constant, self.width())
+    }
+
+    pub(crate) fn check(&self, layout: &Layout, block: &Block<'_>) -> Result<(), Error> {
+        if self.suits(layout) { layout.check(block) } else { Err(Error::Shape) }
+    }
+
+    fn residual(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+        column: usize,
+        precision: Precision,
+    ) -> Values<'static> {
+        block.combine(layout, self.shifts(), self.relation(column), precision)
+    }
+
+    /// A block's rows of one column of the orthonormal basis. Over the rows that the basis was made
+    /// from, the column has a weighted sum of squares of 1.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have this basis's columns, or the column is aliased.
+    pub fn orthonormal(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+        column: usize,
+    ) -> Result<Vec<f64>, Error> {
+        self.check(layout, block)?;
+        if self.is_aliased(column) {
+            return Err(Error::Shape);
+        }
+        let scale = self.squares(column).sqrt().recip();
+        let mut values = self.residual(layout, block, column, self.0.precision).into_rounded();
+        values.iter_mut().for_each(|value| *value *= scale);
+        Ok(values)
+    }
+
+    /// x′(X′WX)⁻¹x for each row x of a block. For a fitted row of weight 1, that is its leverage.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have this basis's columns.
+    pub fn leverage(&self, layout: &Layout, block: &Block<'_>) -> Result<Vec<f64>, Error> {
+        self.check(layout, block)?;
+        let mut leverage = vec![0.0; block.rows];
+        for column in self.kept() {
+            let scale = self.squares(column).sqrt().recip();
+            let residual = self.residual(layout, block, column, self.0.precision);
+            for (sum, value) in leverage.iter_mut().zip(residual.rounded()) {
+                *sum += (value * scale).powi(2);
+            }
+        }
+        Ok(leverage)
+    }
+
+    /// For each row of a block, the first aliased column whose relation the row breaks. The data
+    /// say nothing about a fitted value at such a row.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have this basis's columns.
+    pub fn broken_relations(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+    ) -> Result<Vec<Option<usize>>, Error> {
+        self.check(layout, block)?;
+        let mut broken = vec![None; block.rows];
+        for &(column, slack) in &self.0.slack {
+            let residual = self.residual(layout, block, column, Precision::Extended);
+            for (row, missed) in residual.rounded().iter().enumerate() {
+                // A row far outside the data has larger rounding errors than `slack` allows for.
+                let own_rounding = || {
+                    Self::ALLOWANCE
+                        * Pass::ROUNDING
+                        * block.term_sizes(layout, self.relation(column), row)
+                };
+                if missed.abs() > slack && broken[row].is_none() && missed.abs() > own_rounding() {
+                    broken[row] = Some(column);
+                }
+            }
+        }
+        Ok(broken)
+    }
+
+    /// The relations that made columns aliased. `norms` gives the root mean square of each
+    /// column about its shift.
+    pub(crate) fn dependencies(&self, norms: impl Fn(usize) -> f64) -> Vec<Dependency> {
+        /// A term below this share of the relation is an artefact of rounding.
+        const ARTEFACT: f64 = 1e-7;
+
+        let describe = |&(column, slack): &(usize, f64)| {
+            let relation = self.relation(column);
+            let coefficients = self.unshifted(relation, 0.0);
+            let matters = |&k: &usize| match k {
+                0 if self.0.constant => {
+                    coefficients[0].abs() > self.constant_error(relation, &norms, slack)
+                }
+                _ => coefficients[k].abs() * norms(k) > (ARTEFACT * norms(column)).max(slack),
+            };
+            Dependency {
+                column,
+                terms: (0..column).filter(matters).map(|k| (k, -coefficients[k])).collect(),
+            }
+        };
+        self.0.slack.iter().map(describe).collect()
+    }
+
+    /// How far rounding may move a relation's constant: by `slack`, levered by the distance from
+    /// the data to the origin.
+    fn constant_error(
+        &self,
+        relation: &[Extended],
+        norms: impl Fn(usize) -> f64,
+        slack: f64,
+    ) -> f64 {
+        let lever = (1..relation.len() - 1)
+            .filter(|&k| relation[k].high != 0.0)
+            .map(|k| self.shifts()[k].abs() / norms(k));
+        slack * (1.0 + lever.fold(0.0, f64::max))
+    }
+}

@@ -1,0 +1,115 @@
+//! A few consecutive rows of a matrix that is never built whole.
+
+use crate::kernel::vectorized;
+use crate::{Extended, Layout, Precision, Values};
+
+/// Consecutive rows of the matrix that a [`Layout`] describes.
+#[derive(Clone, Debug)]
+pub struct Block<'a> {
+    /// The number of rows.
+    pub rows: usize,
+    /// The dense columns, in the layout's order.
+    pub dense: Vec<Values<'a>>,
+    /// The sparse columns. No column belongs to two indicators.
+    pub sparse: Vec<Indicator<'a>>,
+    /// Each row's weight, which must not be negative.
+    pub weights: Option<&'a [f64]>,
+}
+
+/// A group of columns of which each row uses at most one: a factor, perhaps times a number.
+#[derive(Clone, Debug)]
+pub struct Indicator<'a> {
+    /// For each row, the position in the layout of the column that it uses, or [`Self::ABSENT`].
+    pub columns: Vec<u32>,
+    /// The value in that column, if it is not 1.
+    pub values: Option<Values<'a>>,
+}
+
+impl Indicator<'_> {
+    /// Marks a row that is zero in every column of the group.
+    pub const ABSENT: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub(crate) fn value(&self, row: usize) -> Extended {
+        self.values.as_ref().map_or(Extended::ONE, |values| values.at(row))
+    }
+}
+
+impl Block<'_> {
+    /// An unweighted block with no columns yet.
+    pub fn new(rows: usize) -> Self {
+        Self { rows, dense: Vec::new(), sparse: Vec::new(), weights: None }
+    }
+
+    /// Σₖ |coefficientₖ · columnₖ| in one row, without the constant.
+    pub(crate) fn term_sizes(&self, layout: &Layout, coefficients: &[Extended], row: usize) -> f64 {
+        let dense =
+            layout.dense.iter().zip(&self.dense).map(|(&column, values)| (column, values.at(row)));
+        let sparse = self
+            .sparse
+            .iter()
+            .map(|indicator| (indicator.columns[row] as usize, indicator.value(row)));
+        let size = |(column, value): (usize, Extended)| {
+            Some((coefficients.get(column)?.high * value.high).abs())
+        };
+        dense.chain(sparse).filter_map(size).sum()
+    }
+
+    /// Σₖ coefficientₖ · (columnₖ − shiftₖ), over as many leading columns as there are
+    /// coefficients. Sparse columns are never shifted.
+    pub(crate) fn combine(
+        &self,
+        layout: &Layout,
+        shifts: &[f64],
+        coefficients: &[Extended],
+        precision: Precision,
+    ) -> Values<'static> {
+        let constant = coefficients.first().filter(|_| layout.constant).unwrap_or(&Extended::ZERO);
+        let dense = layout.dense.iter().zip(&self.dense).filter_map(|(&column, values)| {
+            let coefficient = *coefficients.get(column).filter(|value| value.high != 0.0)?;
+            Some((values, shifts[column], coefficient))
+        });
+        let coefficient =
+            |column: u32| coefficients.get(column as usize).copied().unwrap_or_default();
+        let mut high = vec![constant.high; self.rows];
+
+        if precision == Precision::Standard {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (values, shift, coefficient) in dense {
+                        for (sum, value) in high.iter_mut().zip(values.rounded()) {
+                            *sum += coefficient.high * (value - shift);
+                        }
+                    }
+                },
+            );
+            for indicator in &self.sparse {
+                for (row, (sum, &column)) in high.iter_mut().zip(&indicator.columns).enumerate() {
+                    *sum += coefficient(column).high * indicator.value(row).high;
+                }
+            }
+            return high.into();
+        }
+
+        let mut low = vec![constant.low; self.rows];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (values, shift, coefficient) in dense {
+                    for (row, (high, low)) in high.iter_mut().zip(&mut low).enumerate() {
+                        let term = coefficient * (values.at(row) - shift.into());
+                        Extended { high: *high, low: *low } = Extended::new(*high, *low) + term;
+                    }
+                }
+                for indicator in &self.sparse {
+                    for (row, (high, low)) in high.iter_mut().zip(&mut low).enumerate() {
+                        let term = coefficient(indicator.columns[row]) * indicator.value(row);
+                        Extended { high: *high, low: *low } = Extended::new(*high, *low) + term;
+                    }
+                }
+            },
+        );
+        Values::from_parts(high, low)
+    }
+}

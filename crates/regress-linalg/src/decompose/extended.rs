@@ -1,0 +1,176 @@
+//! The LDL′ factorization in extended precision, and the rank decision.
+
+use super::{Columns, Factors, Pass, Refinement};
+use crate::kernel::vector::{add_multiple, dot};
+use crate::kernel::vectorized;
+use crate::triangle::Triangle;
+use crate::{CrossProducts, Extended};
+
+/// The error of an extended cross-product, relative to the two columns' norms, with a margin.
+const SUM_ERROR: f64 = 1e-29;
+
+/// A residual sum of squares with a larger relative error than this is refined.
+const ACCURATE: f64 = 1e-14;
+
+/// One with a larger relative error than this is too rough to orthogonalize later columns with.
+const USABLE: f64 = 1e-2;
+
+/// Computed columns are good to 10⁻³², so a residual below this share of its terms has fewer than
+/// five digits of its own. It counts as zero.
+const UNRESOLVABLE: f64 = 1e-27;
+
+/// Rounding that a computed column inherits is taken to stay below this share of its norm.
+pub(super) const DOUBTFUL: f64 = 1e-9;
+
+/// Computed columns below this share of a relation's terms play no part in it.
+const NEGLIGIBLE: f64 = 1e-3;
+
+/// The columns that need another pass.
+#[derive(Default)]
+pub(super) struct Unsettled {
+    pub(super) columns: Vec<usize>,
+    /// Whether judging some column takes a perturbed pass.
+    pub(super) in_doubt: bool,
+}
+
+/// Factors sums, which are of the refined columns if there is a refinement.
+///
+/// Columns keep their order, so of several dependent columns it is always the last that goes.
+pub(super) fn factor(
+    columns: &Columns<'_>,
+    sums: &CrossProducts,
+    refinement: Option<&Refinement>,
+    perturbed: Option<&CrossProducts>,
+) -> (Factors, Unsettled) {
+    let width = sums.width();
+    let mut factors = Factors {
+        relations: Triangle::zeros(width),
+        squares: Vec::with_capacity(width),
+        aliased: Vec::with_capacity(width),
+    };
+    let mut unsettled = Unsettled::default();
+    let mut elimination = Elimination::new(sums);
+    let mut relation = Vec::with_capacity(width);
+
+    for j in 0..width {
+        let squares = elimination.eliminate(j, &mut relation);
+        let whole = factors.relations.row_mut(j);
+        whole.copy_from_slice(&relation);
+        if let Some(refinement) = refinement {
+            refinement.expand(&relation, whole);
+        }
+
+        let error = elimination.error(&relation);
+        let terms = columns.terms(whole);
+        let is_within = |bound: f64| squares.high + error <= bound * bound;
+        let is_response = columns.response == Some(j);
+        let in_doubt = !is_response
+            && terms.computed > NEGLIGIBLE * terms.all
+            && squares.high <= (DOUBTFUL * terms.all).powi(2);
+
+        let aliased = is_within(UNRESOLVABLE * terms.all)
+            || if is_response {
+                // Any residual that the response's own digits can show is reported.
+                is_within(f64::EPSILON * columns.norms[j])
+            } else if in_doubt {
+                // The rounding of t cancels between t, t² and t³, but not between a², a·b and
+                // a·(a + b). Perturbing the data shows how much of it reaches the residual.
+                perturbed.is_some_and(|sums| {
+                    let moved = quadratic_form(sums, &relation);
+                    moved > 2.0 * (squares.high.max(0.0) + error)
+                })
+            } else {
+                is_within(Pass::ROUNDING * terms.all)
+            };
+
+        if !aliased && (error > ACCURATE * squares.high || in_doubt && perturbed.is_none()) {
+            unsettled.columns.push(j);
+        }
+        unsettled.in_doubt |= in_doubt;
+        let kept = !aliased && error < USABLE * squares.high;
+        elimination.reciprocals.push(if kept { Extended::ONE / squares } else { Extended::ZERO });
+        factors.squares.push(squares.high);
+        factors.aliased.push(!kept);
+    }
+    (factors, unsettled)
+}
+
+/// L and D of the columns so far.
+struct Elimination<'a> {
+    sums: &'a CrossProducts,
+    lower: Triangle,
+    /// 1/D, or zero for a column that was left out.
+    reciprocals: Vec<Extended>,
+    /// The norm that each column's rounding errors are in proportion to.
+    scales: Vec<f64>,
+}
+
+impl<'a> Elimination<'a> {
+    fn new(sums: &'a CrossProducts) -> Self {
+        let width = sums.width();
+        let scale = |k: usize| sums.summed[k].max(sums.products.at(k, k).high).sqrt();
+        Self {
+            sums,
+            lower: Triangle::zeros(width),
+            reciprocals: Vec::with_capacity(width),
+            scales: (0..width).map(scale).collect(),
+        }
+    }
+
+    /// Regresses column j on the kept columns before it. Returns the residual sum of squares, and
+    /// leaves in `relation` the combination of columns that gives the residual.
+    fn eliminate(&mut self, j: usize, relation: &mut Vec<Extended>) -> Extended {
+        relation.clear();
+        relation.extend_from_slice(self.sums.products.row(j));
+        vectorized(
+            #[inline(always)]
+            || {
+                for k in 0..j {
+                    relation[k] = if self.reciprocals[k].high == 0.0 {
+                        Extended::ZERO
+                    } else {
+                        relation[k] - dot(self.lower.row(k), &relation[..k])
+                    };
+                }
+                let row = &mut self.lower.row_mut(j)[..j];
+                for ((entry, &product), &reciprocal) in
+                    row.iter_mut().zip(&*relation).zip(&self.reciprocals)
+                {
+                    *entry = product * reciprocal;
+                }
+                let squares = relation[j] - dot(row, relation);
+
+                relation.fill(Extended::ZERO);
+                relation[j] = Extended::ONE;
+                for k in (1..=j).rev() {
+                    let (earlier, later) = relation.split_at_mut(k);
+                    add_multiple(earlier, -later[0], self.lower.row(k));
+                }
+                squares
+            },
+        )
+    }
+
+    /// A bound on the error of the residual sum of squares of a relation.
+    fn error(&self, relation: &[Extended]) -> f64 {
+        let terms =
+            relation.iter().zip(&self.scales).map(|(entry, scale)| entry.high.abs() * scale);
+        SUM_ERROR * terms.sum::<f64>().powi(2)
+    }
+}
+
+/// The sum of squares of a combination of columns.
+fn quadratic_form(sums: &CrossProducts, combination: &[Extended]) -> f64 {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut sum = Extended::ZERO;
+            for (i, &coefficient) in combination.iter().enumerate() {
+                let row = sums.products.row(i);
+                sum +=
+                    coefficient * (dot(&row[..i], combination) * 2.0.into() + row[i] * coefficient);
+            }
+            sum.high
+        },
+    )
+}

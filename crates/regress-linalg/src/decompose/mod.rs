@@ -1,0 +1,240 @@
+//! From cross-products to an orthogonal basis, at the least precision that gives a right answer.
+//!
+//! 1. Sum in `f64` and factor by Cholesky's method. Stop if twelve digits survive.
+//! 2. Sum again in extended precision, and decide which columns are aliased.
+//! 3. Where that cannot settle a column, replace the column by its residual on the earlier ones,
+//!    and sum again. The condition number is then no longer squared.
+
+mod extended;
+mod refinement;
+mod standard;
+
+pub(crate) use refinement::Refinement;
+pub(crate) use standard::inverse_cholesky;
+
+use crate::triangle::{Triangle, entries};
+use crate::{
+    Accumulator, Basis, CrossProducts, Dependency, Error, Extended, Layout, Origin, Precision,
+};
+
+/// Up to this many products (about 50 µs) a problem goes straight to extended precision.
+const SMALL_PROBLEM: usize = 1 << 17;
+
+/// One round settles the columns up to a condition number of 10¹⁴, and a second one the rest.
+/// More are needed only where a column can be judged after an earlier one has been.
+const MOST_REFINEMENTS: usize = 8;
+
+/// What a solver wants from one pass over the rows.
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    layout: &'a Layout,
+    precision: Precision,
+    refinement: Option<&'a Refinement>,
+    perturbed: bool,
+}
+
+impl<'a> Pass<'a> {
+    /// The relative error of a number that was written with 15 digits, at most.
+    pub const ROUNDING: f64 = 5e-15;
+
+    /// A pass that sums the columns as they are.
+    pub fn new(layout: &'a Layout, precision: Precision) -> Self {
+        Self { layout, precision, refinement: None, perturbed: false }
+    }
+
+    /// The precision to compute columns in.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// Whether to change each number that the columns are made from by about [`Self::ROUNDING`],
+    /// at random, before making them. Asked only for layouts with an [`Origin::Computed`] column.
+    pub fn is_perturbed(&self) -> bool {
+        self.perturbed
+    }
+
+    /// An accumulator for this pass. Threads take one each, and merge their sums.
+    pub fn accumulator(&self) -> Accumulator<'a> {
+        match self.refinement {
+            Some(refinement) => Accumulator::refining(refinement),
+            None => Accumulator::new(self.layout, self.precision),
+        }
+    }
+}
+
+/// A matrix's orthogonal basis, with the sums that it came from.
+#[derive(Clone, Debug)]
+pub struct Decomposition {
+    /// The basis.
+    pub basis: Basis,
+    /// The cross-products of the columns.
+    pub sums: CrossProducts,
+}
+
+impl Decomposition {
+    /// Orthogonalizes a matrix's columns in order, leaving out those that are aliased.
+    ///
+    /// `fold` sums all the rows as a [`Pass`] asks, and is called once for most problems. `rows`,
+    /// an upper bound on the row count where one is known, only saves small problems a pass.
+    ///
+    /// # Errors
+    ///
+    /// Those of `fold`, and [`Error::Magnitude`] for a column out of range.
+    pub fn of<E: From<Error>>(
+        layout: &Layout,
+        rows: Option<usize>,
+        fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<Self, E> {
+        Self::with_response(layout, None, rows, fold)
+    }
+
+    /// The relation that each aliased column has to the columns before it.
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        let sums = &self.sums;
+        self.basis.dependencies(|k| (sums.products.at(k, k).high / sums.total_weight()).sqrt())
+    }
+
+    /// As [`Self::of`]. The `response` column is aliased only where the fit is exact.
+    pub(crate) fn with_response<E: From<Error>>(
+        layout: &Layout,
+        response: Option<usize>,
+        rows: Option<usize>,
+        mut fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<Self, E> {
+        let is_small = |rows: usize| {
+            let factoring = entries(layout.width()) * layout.width();
+            rows.saturating_mul(layout.products_per_row())
+                <= SMALL_PROBLEM.saturating_sub(factoring)
+        };
+        let mut run = |pass: Pass<'_>| -> Result<CrossProducts, E> {
+            let sums = fold(&pass)?;
+            let agrees = (sums.constant, sums.width()) == (layout.constant, layout.width());
+            if agrees { Ok(sums) } else { Err(Error::Shape.into()) }
+        };
+
+        if !rows.is_some_and(is_small) {
+            let sums = centred(layout, run(Pass::new(layout, Precision::Standard))?)?;
+            let columns = Columns::new(layout, response, &sums);
+            if !is_small(sums.rows)
+                && let Some(factors) = standard::factor(&columns, &sums)
+            {
+                return Ok(Self { basis: columns.into_basis(factors, &sums), sums });
+            }
+        }
+
+        let plain = Pass::new(layout, Precision::Extended);
+        let sums = centred(layout, run(plain)?)?;
+        let columns = Columns::new(layout, response, &sums);
+        let (mut factors, mut unsettled) = extended::factor(&columns, &sums, None, None);
+        let mut refinement = None;
+        for _ in 0..MOST_REFINEMENTS {
+            if unsettled.columns.is_empty() {
+                break;
+            }
+            let next = Refinement::new(
+                layout,
+                &sums.shifts,
+                refinement.take(),
+                &unsettled.columns,
+                &factors,
+            );
+            let refinement = &*refinement.insert(next);
+            let mut refined = |perturbed| -> Result<CrossProducts, E> {
+                let mut sums = run(Pass { refinement: Some(refinement), perturbed, ..plain })?;
+                sums.shift_to(&refinement.shifts);
+                Ok(sums)
+            };
+            let sums = refined(false)?;
+            let perturbed = unsettled.in_doubt.then(|| refined(true)).transpose()?;
+            (factors, unsettled) =
+                extended::factor(&columns, &sums, Some(refinement), perturbed.as_ref());
+        }
+        Ok(Self { basis: columns.into_basis(factors, &sums), sums })
+    }
+}
+
+/// Restates sums about the means of the dense columns.
+fn centred(layout: &Layout, mut sums: CrossProducts) -> Result<CrossProducts, Error> {
+    sums.check_magnitudes()?;
+    if layout.constant && sums.total_weight() > 0.0 {
+        let mut shifts = vec![0.0; layout.width()];
+        for &column in &layout.dense {
+            shifts[column] = sums.mean(column);
+        }
+        sums.shift_to(&shifts);
+    }
+    Ok(sums)
+}
+
+/// Gram–Schmidt's result, without the columns themselves.
+pub(crate) struct Factors {
+    /// Row j combines the shifted columns up to j into column j's residual on the earlier ones.
+    relations: Triangle,
+    /// The sum of squares of that residual.
+    squares: Vec<f64>,
+    aliased: Vec<bool>,
+}
+
+/// The sizes of the columns, which every tolerance is relative to, so that units do not matter.
+struct Columns<'a> {
+    layout: &'a Layout,
+    response: Option<usize>,
+    /// Each column's norm about zero: the scale of the rounding in its values.
+    norms: Vec<f64>,
+}
+
+/// The size of the terms of a relation, before they cancel.
+#[derive(Clone, Copy, Default)]
+struct Terms {
+    all: f64,
+    computed: f64,
+}
+
+impl<'a> Columns<'a> {
+    fn new(layout: &'a Layout, response: Option<usize>, sums: &CrossProducts) -> Self {
+        let norm = |column: usize| {
+            let (squares, shift) = (sums.products.at(column, column).high, sums.shifts[column]);
+            (squares.max(0.0) + shift * shift * sums.products.at(0, 0).high).sqrt()
+        };
+        Self { layout, response, norms: (0..layout.width()).map(norm).collect() }
+    }
+
+    /// Σ |coefficient| · norm. The constant is exact, so it does not count.
+    fn terms(&self, relation: &[Extended]) -> Terms {
+        let mut terms = Terms::default();
+        for (column, coefficient) in relation.iter().enumerate().skip(self.layout.constant.into()) {
+            let size = coefficient.high.abs() * self.norms[column];
+            terms.all += size;
+            if self.layout.origins[column] == Origin::Computed {
+                terms.computed += size;
+            }
+        }
+        terms
+    }
+
+    fn into_basis(self, mut factors: Factors, sums: &CrossProducts) -> Basis {
+        let precision = if standard::suffices(&self, &factors, sums) {
+            Precision::Standard
+        } else {
+            Precision::Extended
+        };
+        let mut slack = Vec::new();
+        for column in (0..self.layout.width()).filter(|&column| factors.aliased[column]) {
+            let rounding = Pass::ROUNDING * self.terms(factors.relations.row(column)).all;
+            let missed = std::mem::take(&mut factors.squares[column]).max(0.0).sqrt();
+            slack.push((
+                column,
+                Basis::ALLOWANCE * rounding.max(missed)
+                    / sums.total_weight().max(f64::MIN_POSITIVE).sqrt(),
+            ));
+        }
+        Basis::new(
+            self.layout.constant,
+            precision,
+            sums.shifts.clone(),
+            factors.relations,
+            factors.squares,
+            slack,
+        )
+    }
+}

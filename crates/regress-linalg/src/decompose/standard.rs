@@ -1,0 +1,87 @@
+//! Cholesky's method in `f64`, and the test of whether its result can be trusted.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Mat, Par};
+
+use super::extended::DOUBTFUL;
+use super::{Columns, Factors};
+use crate::CrossProducts;
+use crate::triangle::Triangle;
+
+/// Errors of 2·10⁻¹⁶ in the sums may grow by this factor and leave twelve digits.
+const MOST_AMPLIFICATION: f64 = 4e3;
+
+/// L⁻¹, where LL′ has the given lower triangle, or `None` if that is not positive definite.
+pub(crate) fn inverse_cholesky(
+    width: usize,
+    entry: impl Fn(usize, usize) -> f64,
+) -> Option<Mat<f64>> {
+    let mut lower = Mat::from_fn(width, width, |i, j| if j <= i { entry(i, j) } else { 0.0 });
+    // One thread, so that the result does not depend on how many there are.
+    let mut scratch =
+        MemBuffer::new(cholesky_in_place_scratch::<f64>(width, Par::Seq, Default::default()));
+    let stack = MemStack::new(&mut scratch);
+    cholesky_in_place(lower.as_mut(), Default::default(), Par::Seq, stack, Default::default())
+        .ok()?;
+    let mut inverse = Mat::zeros(width, width);
+    invert_lower_triangular(inverse.as_mut(), lower.as_ref(), Par::Seq);
+    Some(inverse)
+}
+
+/// Factors the sums, or returns `None` if the problem needs extended precision.
+pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Factors> {
+    let width = sums.width();
+    let scales: Vec<f64> = (0..width).map(|i| sums.products.at(i, i).high.sqrt()).collect();
+    if !scales.iter().all(|&scale| scale > 0.0) {
+        return None;
+    }
+    let inverse =
+        inverse_cholesky(width, |i, j| sums.products.at(i, j).high / (scales[i] * scales[j]))?;
+
+    let mut factors = Factors {
+        relations: Triangle::zeros(width),
+        squares: Vec::with_capacity(width),
+        aliased: vec![false; width],
+    };
+    for j in 0..width {
+        let length = scales[j] / inverse[(j, j)];
+        for (k, entry) in factors.relations.row_mut(j).iter_mut().enumerate() {
+            *entry = if k == j { 1.0 } else { inverse[(j, k)] * length / scales[k] }.into();
+        }
+        factors.squares.push(length * length);
+    }
+    suffices(columns, &factors, sums).then_some(factors)
+}
+
+/// Whether `f64` gives twelve digits for the columns that are not aliased.
+///
+/// Rounding errors grow with the inverse of the scaled cross-products. Two views of that inverse
+/// are at hand: how far each column cancels against the earlier ones, and each column's variance
+/// inflation. The response is among the columns, so a nearly exact fit counts too.
+pub(super) fn suffices(columns: &Columns<'_>, factors: &Factors, sums: &CrossProducts) -> bool {
+    let mut inflation = vec![0.0; sums.width()];
+    for (j, &squares) in factors.squares.iter().enumerate() {
+        if factors.aliased[j] {
+            continue;
+        }
+        let (relation, length) = (factors.relations.row(j), squares.sqrt());
+        let mut cancellation = 0.0;
+        for (k, coefficient) in relation.iter().enumerate() {
+            let scale = sums.summed[k].max(sums.products.at(k, k).high);
+            let share = (coefficient.high / length).powi(2) * scale;
+            cancellation += share;
+            inflation[k] += share;
+        }
+        // A column computed in `f64` is rounded before it is shifted, and centring cannot undo that.
+        let terms = columns.terms(relation);
+        let trusted = cancellation <= MOST_AMPLIFICATION
+            && terms.computed <= MOST_AMPLIFICATION * length
+            && terms.all * DOUBTFUL < length;
+        if !trusted {
+            return false;
+        }
+    }
+    inflation.iter().all(|&inflation| inflation <= MOST_AMPLIFICATION)
+}

@@ -1,0 +1,209 @@
+//! Pearson's correlations among the columns of some data.
+
+use std::fmt;
+
+use regress_data::{Columns, Kind, Source};
+use regress_formula::{DesignSpec, Purpose, Reader, Weights};
+use regress_inference::report::{Report, ResultTable, Section, Statistic, Style};
+use regress_inference::{Correlation, Level};
+use regress_linalg::{Accumulator, Cloud, CrossProducts, Extended, Precision};
+
+use crate::sample::{Sample, missing_rows};
+use crate::{Error, Warning};
+
+/// The correlations of every pair of some columns, on the rows that are complete in all of them.
+///
+/// ```
+/// use regress_models::Correlations;
+///
+/// let pair = Correlations::of_slices(&[1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 4.0])?;
+/// assert_eq!((pair.sxx(), pair.sxy()), (5.0, 4.0));
+/// assert!((pair.slope_y_on_x() * pair.slope_x_on_y() - pair.r().powi(2)).abs() < 1e-15);
+/// # Ok::<(), regress_models::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Correlations {
+    names: Vec<String>,
+    frequencies: Option<Weights>,
+    /// Of a constant and the columns.
+    sums: CrossProducts,
+    sample: Sample,
+    warnings: Vec<Warning>,
+}
+
+impl Correlations {
+    /// Correlates the named columns or, if none is named, all that hold numbers. Booleans count as
+    /// 0 and 1.
+    ///
+    /// # Errors
+    ///
+    /// If a column is unknown or holds text, there are fewer than two, or no row is complete.
+    pub fn new(data: &impl Source, columns: &[&str]) -> Result<Self, Error> {
+        Self::compute(data, columns, None)
+    }
+
+    /// As [`Self::new`], counting each row as many times as a column says.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::new`], and a frequency that is not a whole number.
+    pub fn with_frequencies(
+        data: &impl Source,
+        columns: &[&str],
+        frequencies: &str,
+    ) -> Result<Self, Error> {
+        Self::compute(data, columns, Some(Weights::Frequency(frequencies.to_owned())))
+    }
+
+    /// Correlates two slices. NaN is missing.
+    ///
+    /// # Errors
+    ///
+    /// If they differ in length, or no row is complete.
+    pub fn of_slices(x: &[f64], y: &[f64]) -> Result<Correlation, Error> {
+        Ok(Self::new(&Columns::numbered(&[x, y])?, &[])?.between(0, 1))
+    }
+
+    fn compute(
+        data: &dyn Source,
+        columns: &[&str],
+        frequencies: Option<Weights>,
+    ) -> Result<Self, Error> {
+        let mut names: Vec<String> = Vec::new();
+        for (column, name) in data.names().iter().enumerate().filter(|_| columns.is_empty()) {
+            let is_counts = frequencies.as_ref().is_some_and(|counts| counts.column() == name);
+            if !name.is_empty() && !is_counts && data.kind(column)? != Kind::Label {
+                names.push(name.clone());
+            }
+        }
+        for &name in columns {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.to_owned());
+            }
+        }
+        let design = DesignSpec::of_numbers(&names, frequencies.as_ref(), data)?;
+        if names.len() < 2 {
+            return Err(Error::TooFewColumns { found: names.len() });
+        }
+
+        // The test of a correlation near ±1 needs 1 − r², which takes twice the digits.
+        let mut sums = CrossProducts::default();
+        let tally = Reader::new(&design, data, Purpose::Fit)?.fold(
+            Precision::Extended,
+            || Accumulator::new(design.layout(), Precision::Extended),
+            |accumulator, blocks| {
+                while let Some(rows) = blocks.advance()? {
+                    accumulator.add(&rows.block)?;
+                }
+                Ok::<_, Error>(accumulator.finish())
+            },
+            |more| Ok(sums.merge(more)?),
+        )?;
+        sums.check_magnitudes().map_err(|error| Error::from(error).named(&design))?;
+
+        let mut warnings = missing_rows(&design, &tally);
+        let constant = names.iter().zip(1..).filter(|&(_, column)| sums.is_constant(column));
+        warnings.extend(constant.map(|(name, _)| Warning::Constant { column: name.clone() }));
+        Ok(Self {
+            names,
+            frequencies,
+            sums,
+            sample: Sample::new(&design, &tally, Cloud::default()),
+            warnings,
+        })
+    }
+
+    /// The columns.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// What to know before using the results.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The mean of a column, or `None` if it is not among those correlated.
+    pub fn mean(&self, name: &str) -> Option<f64> {
+        Some(self.sums.mean(self.place(name)? + 1))
+    }
+
+    /// The correlation of two columns, or `None` if either is not among those correlated.
+    pub fn pair(&self, x: &str, y: &str) -> Option<Correlation> {
+        Some(self.between(self.place(x)?, self.place(y)?))
+    }
+
+    /// Pearson's r for every pair, row by row.
+    pub fn matrix(&self) -> Vec<Vec<f64>> {
+        let places = 0..self.names.len();
+        places.clone().map(|x| places.clone().map(|y| self.between(x, y).r()).collect()).collect()
+    }
+
+    fn place(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| known == name)
+    }
+
+    fn between(&self, x: usize, y: usize) -> Correlation {
+        let sum = |i: usize, j: usize| {
+            if self.sums.is_constant(i + 1) || self.sums.is_constant(j + 1) {
+                Extended::from(0.0)
+            } else {
+                self.sums.about_means(i + 1, j + 1)
+            }
+        };
+        Correlation::new(self.sample.observations, sum(x, x), sum(y, y), sum(x, y))
+    }
+
+    /// The results, for any output format, with intervals at a level.
+    pub fn report(&self, level: Level) -> Report {
+        let count = self.names.len();
+        let places: Vec<_> = (0..count).flat_map(|x| (x + 1..count).map(move |y| (x, y))).collect();
+        let pairs: Vec<_> = places.iter().map(|&(x, y)| self.between(x, y)).collect();
+        let mut table = ResultTable::new("pairs", "Pairs")
+            .text("x", "x", places.iter().map(|&(x, _)| self.names[x].clone()))
+            .text("y", "y", places.iter().map(|&(_, y)| self.names[y].clone()))
+            .numbers("r", "r", Style::Estimate, pairs.iter().map(Correlation::r))
+            .tests("t", pairs.iter().map(|pair| Some(pair.test())))
+            .intervals(level, pairs.iter().map(|pair| pair.interval_at(level)));
+        for (key, _, value) in DETAILS {
+            table = table.numbers(key, "", Style::Estimate, pairs.iter().map(value));
+        }
+
+        let mut report = self.sample.report(self.frequencies.as_ref(), &self.warnings);
+        report.title = "Pearson correlation".to_owned();
+        report.sections.push(Section::Table(table));
+        report.notes.push("t tests are two-sided, and intervals use Fisher's z.".to_owned());
+        if let [pair] = &pairs[..] {
+            let details = DETAILS.map(|(key, label, value)| {
+                Statistic::new(key, label, Style::Estimate, value(pair))
+            });
+            report.sections.push(Section::Statistics(details.into()));
+        } else {
+            report.sections.push(Section::Table(ResultTable::of_matrix(
+                "matrix",
+                "Correlation matrix",
+                &self.names,
+                &self.matrix(),
+            )));
+        }
+        report
+    }
+}
+
+/// Results that programs get for every pair, and people for a single pair: key, label and value.
+type Detail = (&'static str, &'static str, fn(&Correlation) -> f64);
+const DETAILS: [Detail; 7] = [
+    ("sxx", "Sxx", Correlation::sxx),
+    ("syy", "Syy", Correlation::syy),
+    ("sxy", "Sxy", Correlation::sxy),
+    ("covariance", "Covariance", Correlation::covariance),
+    ("slope_y_on_x", "Slope of y on x", Correlation::slope_y_on_x),
+    ("slope_x_on_y", "Slope of x on y", Correlation::slope_x_on_y),
+    ("r_squared", "r², their product", |pair| pair.r().powi(2)),
+];
+
+impl fmt::Display for Correlations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.report(Level::default()).fmt(f)
+    }
+}

@@ -1,0 +1,92 @@
+//! What can go wrong in a fit, or in the use of one.
+
+/// A failure to fit a model, or to use a fitted one.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The formula has nothing to the left of `~`.
+    #[error("the formula has no response\n  help: name it before the ~, as in y ~ x")]
+    NoResponse,
+    /// The formula has no term and no intercept.
+    #[error("the formula leaves nothing to estimate\n  help: y ~ 1 fits only an intercept")]
+    NoCoefficients,
+    /// There are more coefficients than observations.
+    #[error(
+        "the model has {coefficients} coefficients, but there {} to estimate them from\n  help: {help}",
+        if *observations == 1.0 { "is only 1 row".to_owned() } else { format!("are only {observations} rows") }
+    )]
+    TooFewRows {
+        /// The number of observations.
+        observations: f64,
+        /// The number of coefficients.
+        coefficients: usize,
+        /// The way out.
+        help: String,
+    },
+    /// The data are not those that the model was fitted to.
+    #[error(
+        "these are not the rows that the model was fitted to\n  help: give the same data in the same order, or predict instead"
+    )]
+    DifferentRows,
+    /// A correlation was asked of fewer than two columns.
+    #[error("a correlation needs two numeric columns, and there are {found}")]
+    TooFewColumns {
+        /// How many there are.
+        found: usize,
+    },
+    /// More slices were given to predict from than the model was fitted to.
+    #[error("the model was fitted to {expected} columns, but {found} were given")]
+    TooManyColumns {
+        /// How many were given.
+        found: usize,
+        /// How many were fitted.
+        expected: usize,
+    },
+    /// A saved model is of another kind than was asked for.
+    #[error("the model is {found}, not {expected}")]
+    WrongKind {
+        /// The kind that it is.
+        found: &'static str,
+        /// The kind that was asked for.
+        expected: &'static str,
+    },
+    /// The formula is not valid, or does not suit the data.
+    #[error(transparent)]
+    Formula(regress_formula::Error),
+    /// The data could not be built or read.
+    #[error(transparent)]
+    Data(#[from] regress_data::Error),
+    /// A result that was asked for does not exist.
+    #[error(transparent)]
+    Inference(#[from] regress_inference::Error),
+    /// The sums could not be formed.
+    #[error(transparent)]
+    Linalg(#[from] regress_linalg::Error),
+}
+
+/// Each failure has one variant to match on, whichever layer it passed through.
+impl From<regress_formula::Error> for Error {
+    fn from(error: regress_formula::Error) -> Self {
+        match error {
+            regress_formula::Error::Data(error) => Self::Data(error),
+            regress_formula::Error::Linalg(error) => Self::Linalg(error),
+            other => Self::Formula(other),
+        }
+    }
+}
+
+impl Error {
+    /// Gives a column's name to an error of the kernel, which knows only its position.
+    pub(crate) fn named(self, design: &regress_formula::DesignSpec) -> Self {
+        let Self::Linalg(regress_linalg::Error::Magnitude { column }) = self else { return self };
+        let term = match design.weights() {
+            Some(weights) if column == 0 && design.layout().has_constant() => {
+                Some(weights.column())
+            }
+            _ => design.names().get(column).map(String::as_str).or(design.response()),
+        };
+        Self::Formula(regress_formula::Error::Magnitude {
+            term: term.unwrap_or_default().to_owned(),
+        })
+    }
+}

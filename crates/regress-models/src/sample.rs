@@ -1,0 +1,187 @@
+//! What a fit remembers of its rows, and how it gathers that during a pass.
+
+use std::ops::RangeInclusive;
+
+use regress_formula::{DesignSpec, Encoded, Fingerprint, Tally, Weights};
+use regress_inference::Distribution;
+use regress_inference::report::{Property, Report};
+use regress_linalg::{
+    Accumulator, Block, Cloud, CrossProducts, Layout, Origin, Precision, Storage,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Support, Warning};
+
+/// The size, identity and extent of the training rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    /// The rows used, or the sum of their frequencies.
+    pub(crate) observations: f64,
+    rows_used: usize,
+    rows_incomplete: usize,
+    rows_weightless: usize,
+    pub(crate) fingerprint: Fingerprint,
+    /// The range of each numeric predictor.
+    ranges: Vec<RangeInclusive<f64>>,
+    cloud: Cloud,
+}
+
+impl Sample {
+    pub(crate) fn new(design: &DesignSpec, tally: &Tally, cloud: Cloud) -> Self {
+        Self {
+            observations: tally.observations,
+            rows_used: tally.used,
+            rows_incomplete: tally.incomplete,
+            rows_weightless: tally.weightless,
+            fingerprint: design.fingerprint(tally),
+            ranges: design.ranges(tally),
+            cloud,
+        }
+    }
+
+    /// Starts a report with the counts of rows.
+    pub(crate) fn report(&self, weights: Option<&Weights>, warnings: &[Warning]) -> Report {
+        let mut subtitle = format!(
+            "{} observation{}",
+            self.observations,
+            if self.observations == 1.0 { "" } else { "s" }
+        );
+        match weights {
+            Some(Weights::Precision(column)) => subtitle += &format!(", weighted by {column}"),
+            Some(Weights::Frequency(column)) => {
+                subtitle += &format!(" in {} rows, counted by {column}", self.rows_used)
+            }
+            None => {}
+        }
+        let left_out =
+            [(self.rows_incomplete, "incomplete"), (self.rows_weightless, "of weight zero")];
+        for (count, reason) in left_out.into_iter().filter(|&(count, _)| count > 0) {
+            subtitle += &format!("; {count} {reason} left out");
+        }
+        let properties = vec![
+            ("observations", Property::Count(self.observations)),
+            ("rows_incomplete", Property::Count(self.rows_incomplete as f64)),
+            ("rows_weightless", Property::Count(self.rows_weightless as f64)),
+        ];
+        Report {
+            subtitle,
+            properties,
+            warnings: warnings.iter().map(Into::into).collect(),
+            ..Report::default()
+        }
+    }
+
+    /// Prepares to judge new rows against these.
+    pub(crate) fn extent(&self, design: &DesignSpec) -> Extent<'_> {
+        /// The chance that any of the rows would be called distant, if the predictors were normal.
+        const FALSE_ALARM: f64 = 0.05;
+        let places = design
+            .cloud_columns()
+            .into_iter()
+            .filter_map(|column| design.layout().dense_place(column))
+            .collect();
+        let df = self.cloud.width() as f64 - 1.0;
+        Extent {
+            sample: self,
+            places,
+            cutoff: Distribution::ChiSquared { df }.upper_quantile(FALSE_ALARM / self.observations),
+        }
+    }
+}
+
+/// The warnings that a pass's counts call for.
+pub(crate) fn missing_rows(design: &DesignSpec, tally: &Tally) -> Vec<Warning> {
+    let missing = (tally.incomplete > 0).then(|| Warning::Missing {
+        rows: tally.incomplete,
+        columns: design.missing_values(tally),
+    });
+    missing.into_iter().collect()
+}
+
+/// Refuses a design that has more columns than there are observations.
+pub(crate) fn check_enough_rows(design: &DesignSpec, observations: f64) -> Result<(), Error> {
+    let coefficients = design.names().len();
+    if coefficients as f64 <= observations {
+        return Ok(());
+    }
+    let help = match design.terms().max_by_key(|(_, term)| term.columns.len()) {
+        Some((label, term)) if term.columns.len() > 1 => {
+            format!("use fewer terms; `{label}` alone has {} coefficients", term.columns.len())
+        }
+        _ => "use fewer terms, or more rows".to_owned(),
+    };
+    Err(Error::TooFewRows { observations, coefficients, help })
+}
+
+/// Where the training rows lie.
+pub(crate) struct Extent<'a> {
+    sample: &'a Sample,
+    /// The places of the cloud's columns among a block's dense columns.
+    places: Vec<usize>,
+    cutoff: f64,
+}
+
+impl Extent<'_> {
+    /// Whether each row is among the training rows.
+    pub(crate) fn support(&self, rows: &Encoded<'_>) -> Result<Vec<Support>, Error> {
+        let by_range =
+            |outside| if outside { Support::OutsideRange } else { Support::Interpolation };
+        let mut support: Vec<_> =
+            rows.outside(&self.sample.ranges).into_iter().map(by_range).collect();
+        if self.places.len() > 1 {
+            let columns: Vec<_> =
+                self.places.iter().map(|&place| rows.block.dense[place].rounded()).collect();
+            for (support, distance) in support
+                .iter_mut()
+                .zip(self.sample.cloud.joint_distances(&columns, rows.block.rows)?)
+            {
+                if *support == Support::Interpolation && distance > self.cutoff {
+                    *support = Support::FarFromData;
+                }
+            }
+        }
+        Ok(support)
+    }
+}
+
+/// Sums for the cloud of the predictors, for a fit whose own sums do not give it: they are not
+/// centred, or they weigh rows by something other than their frequency.
+pub(crate) struct CloudSums {
+    places: Vec<usize>,
+    layout: Layout,
+}
+
+impl CloudSums {
+    /// `None` if there are too few numeric predictors to have a joint distribution.
+    pub(crate) fn new(design: &DesignSpec) -> Option<Self> {
+        let places: Vec<_> = design
+            .cloud_columns()
+            .into_iter()
+            .filter_map(|column| design.layout().dense_place(column))
+            .collect();
+        let mut layout = Layout::new(true);
+        places.iter().for_each(|_| layout.push(Storage::Dense, Origin::Given));
+        (places.len() > 1).then_some(Self { places, layout })
+    }
+
+    pub(crate) fn accumulator(&self) -> Accumulator<'_> {
+        Accumulator::new(&self.layout, Precision::Standard)
+    }
+
+    pub(crate) fn add(
+        &self,
+        accumulator: &mut Accumulator<'_>,
+        rows: &Encoded<'_>,
+    ) -> Result<(), Error> {
+        let dense = self.places.iter().map(|&place| rows.block.dense[place].borrowed()).collect();
+        Ok(accumulator.add(&Block {
+            dense,
+            weights: rows.frequencies(),
+            ..Block::new(rows.block.rows)
+        })?)
+    }
+
+    pub(crate) fn cloud(&self, sums: &CrossProducts) -> Cloud {
+        Cloud::new(sums, &(1..self.layout.width()).collect::<Vec<_>>())
+    }
+}

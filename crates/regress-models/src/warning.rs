@@ -1,0 +1,118 @@
+//! What a user should know about a fit that succeeded.
+
+use std::fmt;
+
+use regress_inference::report::{Notice, significant};
+use regress_linalg::Dependency;
+use serde::{Deserialize, Serialize};
+
+/// Something about a fit or its predictions that changes how to read them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "code", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Warning {
+    /// Rows were left out for missing values.
+    Missing {
+        /// How many rows.
+        rows: usize,
+        /// The columns that had missing values, with how many each had.
+        columns: Vec<(String, usize)>,
+    },
+    /// A column is a combination of earlier ones, and was left out.
+    Aliased {
+        /// The column.
+        column: String,
+        /// The columns that it is made of, with their coefficients.
+        relation: Vec<(String, f64)>,
+    },
+    /// A column does not vary.
+    Constant {
+        /// The column.
+        column: String,
+    },
+    /// The residuals are zero to within rounding.
+    ExactFit,
+    /// There are as many coefficients as observations.
+    Saturated,
+    /// The data to predict lack the weights that prediction intervals depend on.
+    UnitWeight {
+        /// The column of weights.
+        column: String,
+    },
+}
+
+impl Warning {
+    pub(crate) fn aliased(names: &[String], dependency: &Dependency) -> Self {
+        let relation = dependency
+            .terms
+            .iter()
+            .map(|&(column, coefficient)| (names[column].clone(), coefficient));
+        Self::Aliased { column: names[dependency.column].clone(), relation: relation.collect() }
+    }
+
+    /// The kind of warning, as JSON output names it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Missing { .. } => "missing",
+            Self::Aliased { .. } => "aliased",
+            Self::Constant { .. } => "constant",
+            Self::ExactFit => "exact_fit",
+            Self::Saturated => "saturated",
+            Self::UnitWeight { .. } => "unit_weight",
+        }
+    }
+}
+
+impl From<&Warning> for Notice {
+    fn from(warning: &Warning) -> Self {
+        Self { code: warning.code(), message: warning.to_string() }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing { rows, columns } => {
+                let counts: Vec<_> = columns.iter().map(|(column, count)| format!("{count} in {column}")).collect();
+                let subject = if *rows == 1 { "row was" } else { "rows were" };
+                write!(f, "{rows} {subject} left out for missing values ({})", counts.join(", "))
+            }
+            Self::Aliased { column, relation } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
+            Self::Aliased { column, relation } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
+            Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),
+            Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),
+            Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),
+            Self::UnitWeight { column } => write!(f, "the data have no column {column}, so the prediction intervals are for rows of weight 1"),
+        }
+    }
+}
+
+/// A relation as people write it: `2 + a - 0.5 * b`.
+fn sum(relation: &[(String, f64)]) -> String {
+    /// A factor with many levels gives a long relation, whose start says enough.
+    const SHOWN: usize = 12;
+    let mut text = String::new();
+    for (name, coefficient) in relation.iter().take(SHOWN) {
+        text += match (text.is_empty(), *coefficient < 0.0) {
+            (true, false) => "",
+            (true, true) => "-",
+            (false, false) => " + ",
+            (false, true) => " - ",
+        };
+        let size = significant(coefficient.abs(), 6);
+        let is_decimal = size.contains('.') && !size.contains('e');
+        match (
+            if is_decimal { size.trim_end_matches('0').trim_end_matches('.') } else { &size },
+            name.as_str(),
+        ) {
+            (size, "(Intercept)") => text += size,
+            ("1", name) => text += name,
+            (size, name) => text += &format!("{size} * {name}"),
+        }
+    }
+    if relation.len() > SHOWN {
+        format!("{text} + {} more terms", relation.len() - SHOWN)
+    } else {
+        text
+    }
+}
