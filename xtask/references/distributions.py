@@ -6,6 +6,7 @@ anywhere, and a tail is a smooth, quickly decaying integral at any degrees of fr
 
 import itertools
 import multiprocessing
+import random
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -67,11 +68,24 @@ def solve(case: Case) -> str | None:
     return f"{family},{df1:g},{df2:g},{side},{tail!r},{quantile!r},{float(exact)!r}"
 
 
+def scattered_cases() -> list[Case]:
+    """Cases off the grid, where no argument is a round number."""
+    generator = random.Random(1)
+    cases: list[Case] = []
+    for family in ["t", "chi_squared", "f", "f"] * 60:
+        df1, df2 = (float(f"{10 ** generator.uniform(0, 9):.5g}") for _ in range(2))
+        side = "upper" if family == "t" else generator.choice(["upper", "lower"])
+        tail = float(f"{10 ** -(0.31 + 299 * generator.random() ** 2):.3g}")
+        cases.append((family, df1, df2 if family == "f" else 0, side, tail))
+    return cases
+
+
 def main() -> None:
     sides = ["upper", "lower"]
     cases: list[Case] = [("t", df, 0, "upper", p) for df in DEGREES for p in TAILS]
     cases += [("chi_squared", df, 0, side, p) for df in DEGREES for side in sides for p in TAILS]
     cases += [("f", *rest) for rest in itertools.product(F_DEGREES, F_DEGREES, sides, F_TAILS)]
+    cases += scattered_cases()
     with multiprocessing.Pool() as pool:
         lines = [line for line in pool.map(solve, cases, chunksize=8) if line]
     header = [f"# mpmath {mpmath.__version__}", "family,df1,df2,side,tail,quantile,exact_tail"]

@@ -193,13 +193,14 @@ impl Basis {
         layout: &Layout,
         block: &Block<'_>,
         column: usize,
+        precision: Precision,
     ) -> Result<Vec<f64>, Error> {
         self.check(layout, block)?;
         if self.is_aliased(column) {
             return Err(Error::Shape);
         }
         let scale = self.squares(column).sqrt().recip();
-        let mut values = self.residual(layout, block, column, self.0.precision).into_rounded();
+        let mut values = self.residual(layout, block, column, precision).into_rounded();
         values.iter_mut().for_each(|value| *value *= scale);
         Ok(values)
     }

@@ -1,6 +1,6 @@
 //! Raw and orthogonal polynomials.
 
-use regress_linalg::{Basis, Block, CrossProducts, Decomposition, Layout, Precision, Values};
+use regress_linalg::{Basis, Block, CrossProducts, Decomposition, Layout, Values};
 
 use super::{computed_columns, pass_sizes};
 use crate::Error;
@@ -99,16 +99,13 @@ impl OrthogonalBasis {
         value: &Expression,
         powers: &[i32],
     ) -> Result<Vec<Values<'a>>, Error> {
-        let precision = if evaluator.mode.precision == Precision::Extended {
-            Precision::Extended
-        } else {
-            self.basis.precision()
-        };
+        let precision = evaluator.mode.precision.max(self.basis.precision());
         let inner = Evaluator { mode: Mode { precision, ..evaluator.mode }, ..*evaluator };
         let block =
             Block { dense: powers_of(&inner, value, powers)?, ..Block::new(evaluator.frame.rows) };
         let column = |column| {
-            Ok(evaluator.rounded(self.basis.orthonormal(&self.layout, &block, column)?.into()))
+            Ok(evaluator
+                .rounded(self.basis.orthonormal(&self.layout, &block, column, precision)?.into()))
         };
         (1..self.layout.width()).map(column).collect()
     }

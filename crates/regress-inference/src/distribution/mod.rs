@@ -3,6 +3,7 @@
 //! Each tail is computed directly, never as one minus the other, and is good to eleven digits down
 //! to 10⁻³⁰⁰ for 1 to 10⁹ degrees of freedom.
 
+mod concentrated;
 mod quantile;
 mod tails;
 

@@ -3,6 +3,8 @@
 use cdflib::special::{beta_log, cumnor, try_beta_inc, try_gamma_inc};
 use statrs::function::gamma::ln_gamma;
 
+use super::concentrated::{self, LEAST_SHAPE};
+
 /// The probabilities below and above a point.
 #[derive(Clone, Copy)]
 pub(super) struct Tails {
@@ -13,11 +15,11 @@ pub(super) struct Tails {
 impl Tails {
     pub(super) const UNDEFINED: Self = Self { lower: f64::NAN, upper: f64::NAN };
 
-    fn from_lower(lower: f64) -> Self {
+    pub(super) fn from_lower(lower: f64) -> Self {
         Self { lower, upper: 1.0 - lower }
     }
 
-    fn reversed(self) -> Self {
+    pub(super) fn reversed(self) -> Self {
         Self { lower: self.upper, upper: self.lower }
     }
 }
@@ -29,7 +31,9 @@ impl<E> From<Result<(f64, f64), E>> for Tails {
 }
 
 pub(super) fn normal_upper(z: f64) -> f64 {
-    if z.is_finite() { cumnor(z).1 } else { 0.0 }
+    /// The tail has underflowed by here, and `cumnor` overflows further out.
+    const REACH: f64 = 40.0;
+    cumnor(z.min(REACH)).1
 }
 
 /// A distribution on the positive numbers whose logarithm has a log-concave density.
@@ -58,6 +62,13 @@ pub(super) struct ChiSquared {
 
 impl Positive for ChiSquared {
     fn inner_tails(&self, x: f64) -> Tails {
+        if self.df / 2.0 >= LEAST_SHAPE {
+            return concentrated::tails(
+                self.df / 2.0,
+                f64::INFINITY,
+                ((x - self.df) / self.df).ln_1p(),
+            );
+        }
         try_gamma_inc(self.df / 2.0, x / 2.0).into()
     }
 
@@ -91,7 +102,9 @@ impl FisherF {
         let first_term = |shape: f64| {
             Tails::from_lower((-shape * log_odds.abs() - beta_log(a, b)).exp() / shape)
         };
-        if log_odds < -FAR {
+        if a.min(b) >= LEAST_SHAPE {
+            concentrated::tails(a, b, log_f)
+        } else if log_odds < -FAR {
             first_term(a)
         } else if log_odds > FAR {
             first_term(b).reversed()

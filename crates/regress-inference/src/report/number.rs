@@ -37,7 +37,7 @@ pub fn significant(value: f64, digits: usize) -> String {
     let scientific = format!("{value:.decimals$e}");
     // The exponent after rounding: 9.999999 becomes 10.0000.
     match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<isize>().ok()) {
-        Some(exponent @ -4..=9) => format!("{value:.*}", decimals.saturating_add_signed(-exponent)),
+        Some(exponent @ -3..=9) => format!("{value:.*}", decimals.saturating_add_signed(-exponent)),
         _ => scientific,
     }
 }

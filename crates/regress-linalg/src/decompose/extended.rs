@@ -20,7 +20,7 @@ const USABLE: f64 = 1e-2;
 const UNRESOLVABLE: f64 = 1e-27;
 
 /// Rounding that a computed column inherits is taken to stay below this share of its norm.
-pub(super) const DOUBTFUL: f64 = 1e-9;
+const DOUBTFUL: f64 = 1e-9;
 
 /// Computed columns below this share of a relation's terms play no part in it.
 const NEGLIGIBLE: f64 = 1e-3;

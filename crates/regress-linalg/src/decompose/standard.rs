@@ -5,8 +5,7 @@ use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_s
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, Par};
 
-use super::extended::DOUBTFUL;
-use super::{Columns, Factors};
+use super::{Columns, Factors, Pass};
 use crate::CrossProducts;
 use crate::triangle::Triangle;
 
@@ -75,10 +74,11 @@ pub(super) fn suffices(columns: &Columns<'_>, factors: &Factors, sums: &CrossPro
             inflation[k] += share;
         }
         // A column computed in `f64` is rounded before it is shifted, and centring cannot undo that.
+        // A column near the rounding of its terms may be aliased, however well it is conditioned.
         let terms = columns.terms(relation);
         let trusted = cancellation <= MOST_AMPLIFICATION
             && terms.computed <= MOST_AMPLIFICATION * length
-            && terms.all * DOUBTFUL < length;
+            && 2.0 * Pass::ROUNDING * terms.all < length;
         if !trusted {
             return false;
         }

@@ -1,0 +1,125 @@
+//! Saved models.
+
+use regress_stats::io::Error;
+use regress_stats::prelude::*;
+use serde_json::Value;
+
+use crate::references::data;
+
+fn fit() -> Fit<Linear> {
+    Ols::new()
+        .weights("w")
+        .fit("log(y) ~ poly(x, 2) + scale(z) + c + I(2 * x) + flag", &data("mixed"))
+        .unwrap()
+}
+
+#[test]
+fn a_model_survives_reformatting() {
+    let text = fit().to_json().unwrap();
+    let pretty =
+        serde_json::to_string_pretty(&serde_json::from_str::<Value>(&text).unwrap()).unwrap();
+    let edited = format!("\u{feff}{}", pretty.replace(".0,\n", ",\n").replace('\n', "\r\n"));
+    assert_eq!(AnyFit::from_json(&edited).unwrap().to_json().unwrap(), text);
+}
+
+#[test]
+fn damage_anywhere_is_detected() {
+    let text = fit().to_json().unwrap();
+    for cut in (0..text.len() - 1).step_by(37) {
+        assert!(
+            matches!(AnyFit::from_json(&text[..cut]), Err(Error::Damaged { .. })),
+            "cut at {cut}"
+        );
+    }
+    for (place, _) in text.match_indices('7').step_by(5) {
+        // A change in a seventeenth digit may leave the number as it was.
+        if let Ok(loaded) = AnyFit::from_json(&format!("{}3{}", &text[..place], &text[place + 1..]))
+        {
+            assert_eq!(loaded.to_json().unwrap(), text);
+        }
+    }
+}
+
+#[test]
+fn other_files_and_newer_models_are_told_apart() {
+    for text in ["x,y\n1,2\n", "name,y\n", "{\"model\": \"linear\"}", "[1]"] {
+        assert!(matches!(AnyFit::from_json(text), Err(Error::NotAModel { .. })), "{text}");
+    }
+    let newer = fit().to_json().unwrap().replace("\"version\":1", "\"version\":2");
+    assert!(matches!(AnyFit::from_json(&newer), Err(Error::Newer { version: 2, .. })));
+    assert!(matches!(AnyFit::load("no/such/model.json"), Err(Error::Read { .. })));
+}
+
+/// Every value that results from shortening one array or zeroing one number.
+fn mutations(value: &Value) -> Vec<Value> {
+    let replaced = |key: &dyn Fn(&mut Value) -> &mut Value, inner: &Value| {
+        let replace = |mutation| {
+            let mut copy = value.clone();
+            *key(&mut copy) = mutation;
+            copy
+        };
+        mutations(inner).into_iter().map(replace).collect::<Vec<_>>()
+    };
+    match value {
+        Value::Array(items) if !items.is_empty() => [
+            vec![items[1..].into(), Value::Array(Vec::new())],
+            replaced(&|copy| &mut copy[0], &items[0]),
+        ]
+        .concat(),
+        Value::Object(members) => members
+            .iter()
+            .flat_map(|(key, member)| replaced(&|copy| &mut copy[key], member))
+            .collect(),
+        Value::Number(_) => vec![0.into(), 1_000_000.into()],
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn inconsistent_models_that_bypass_the_checksum_never_panic() {
+    let (mixed, mut refused) = (data("mixed"), 0);
+    for mutation in mutations(&serde_json::to_value(AnyFit::from(fit())).unwrap()) {
+        match serde_json::from_value::<AnyFit>(mutation) {
+            Ok(loaded) => drop((
+                loaded.to_string(),
+                loaded.predict(&mixed).map(|rows| rows.to_string()),
+                loaded.residuals(&mixed),
+            )),
+            Err(_) => refused += 1,
+        }
+    }
+    assert!(refused > 20);
+}
+
+#[test]
+fn saving_replaces_a_file_whole_and_leaves_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.json");
+    std::fs::write(&path, "older").unwrap();
+    fit().save(&path).unwrap();
+    assert_eq!(Fit::<Linear>::load(&path).unwrap().to_string(), fit().to_string());
+    assert!(matches!(fit().save(folder.path()), Err(Error::Write { .. })));
+    assert!(matches!(
+        fit().save(folder.path().join("absent/model.json")),
+        Err(Error::Write { .. })
+    ));
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+/// Models that a release saved. They must open in every later one, so never regenerate them.
+#[test]
+fn models_of_each_format_version_still_open() {
+    let loaded = AnyFit::from_json(include_str!("../saved/linear-1.json")).unwrap();
+    let (mixed, fresh) = (data("mixed"), fit());
+    let ends = |rows: &[regress_stats::models::Prediction]| {
+        rows.iter().map(|row| row.interval().upper).collect::<Vec<_>>()
+    };
+    crate::compare::close(
+        "intervals",
+        &ends(&loaded.predict(&mixed).unwrap()),
+        &ends(&fresh.predict(&mixed).unwrap()),
+        1e-10,
+    );
+    assert_eq!(loaded.to_string(), fresh.to_string());
+    assert_eq!(loaded.residuals(&mixed).unwrap().rows().len(), 240);
+}

@@ -1,0 +1,33 @@
+//! Regenerating the reference results. Nothing here runs regress itself.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::tools::{in_repository, output, python};
+
+pub(crate) fn run(real_data: Option<&Path>) -> Result<()> {
+    let script = |name: &str| in_repository(&format!("xtask/references/{name}"));
+    let tests = in_repository("crates/regress-stats/tests/reference");
+    let r = |name: &str, arguments: &[&Path]| {
+        println!("{name}");
+        output(Command::new("Rscript").arg(script(name)).arg(script("common.R")).args(arguments))
+            .context("this needs R with the packages jsonlite, carData and psychTools (Debian: r-cran-NAME)")
+    };
+    r("linear.R", &[&tests, &in_repository("crates/regress-stats/data")])?;
+    if let Some(folder) = real_data {
+        r("real_data.R", &[&tests, folder])?;
+    }
+
+    let python = python("references")?;
+    let distributions = in_repository("crates/regress-inference/tests/reference/distributions.csv");
+    for (name, target) in [
+        ("ill_conditioned.py", tests.join("ill_conditioned.json")),
+        ("distributions.py", distributions),
+    ] {
+        println!("{name}");
+        output(Command::new(&python).arg(script(name)).arg(target))?;
+    }
+    Ok(())
+}
