@@ -5,9 +5,9 @@ use pulp::{Simd, WithSimd};
 use crate::decompose::Refinement;
 use crate::kernel::panel::{PANEL_ROWS, Panel};
 use crate::kernel::scatter::Scatter;
-use crate::kernel::{tiles, vector};
-use crate::triangle::{Triangle, entries};
-use crate::{Block, CrossProducts, Error, Extended, Layout, Precision};
+use crate::kernel::tiles::Products;
+use crate::kernel::vector;
+use crate::{Block, CrossProducts, Error, Layout, Precision};
 
 /// Folds blocks of rows into [`CrossProducts`]. It can be used again after each
 /// [`finish`](Self::finish), which keeps its buffers warm.
@@ -24,32 +24,24 @@ pub struct Accumulator<'a> {
     scatter: Scatter,
     /// The rest are in the panel's order of columns.
     shifts: Vec<f64>,
-    largest: Vec<f64>,
-    /// In standard precision, the running products. In extended precision, the columns' norms.
-    running: Vec<f64>,
-    /// The running products in extended precision.
-    running_extended: Triangle,
+    nonzero: Vec<bool>,
+    products: Products,
 }
 
 impl<'a> Accumulator<'a> {
     /// An accumulator for blocks with the given layout.
     pub fn new(layout: &'a Layout, precision: Precision) -> Self {
         let width = layout.dense.len() + 1;
-        let (running, extended_size) = match precision {
-            Precision::Standard => (entries(width), 0),
-            Precision::Extended => (width, width),
-        };
         Self {
             layout,
             precision,
             refinement: None,
             sums: None,
-            panel: Panel::default(),
+            panel: Panel::new(width, precision),
             scatter: Scatter::default(),
             shifts: vec![0.0; width - 1],
-            largest: vec![0.0; width],
-            running: vec![0.0; running],
-            running_extended: Triangle::zeros(extended_size),
+            nonzero: vec![false; width],
+            products: Products::new(width, precision),
         }
     }
 
@@ -81,24 +73,19 @@ impl<'a> Accumulator<'a> {
         let positions = constant.into_iter().chain((1..).zip(layout.dense.iter().copied()));
 
         for (count, (i, row)) in (1..).zip(positions.clone()) {
-            sums.largest[row] = self.largest[i];
+            sums.nonzero[row] = self.nonzero[i];
             for (j, column) in positions.clone().take(count) {
-                *sums.products.at_mut(row, column) = match self.precision {
-                    Precision::Standard => self.running[entries(i) + j].into(),
-                    Precision::Extended => self.running_extended.at(i, j),
-                };
+                *sums.products.at_mut(row, column) = self.products.take(i, j);
             }
         }
-        self.scatter.drain_into(&mut sums.products, self.largest.len(), positions);
+        self.scatter.drain_into(&mut sums.products, self.nonzero.len(), positions);
         for (&column, &shift) in layout.dense.iter().zip(&self.shifts) {
             sums.shifts[column] = shift;
         }
         for (column, summed) in sums.summed.iter_mut().enumerate() {
             *summed = sums.products.at(column, column).high;
         }
-        self.largest.fill(0.0);
-        self.running.fill(0.0);
-        self.running_extended.all_mut().fill(Extended::ZERO);
+        self.nonzero.fill(false);
         sums
     }
 }
@@ -115,7 +102,7 @@ impl WithSimd for Add<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { accumulator, block } = self;
-        let Accumulator { layout, precision, panel, shifts, largest, running, .. } = accumulator;
+        let Accumulator { layout, precision, panel, shifts, nonzero, products, .. } = accumulator;
         if layout.constant && accumulator.sums.is_none() {
             for (shift, values) in shifts.iter_mut().zip(&block.dense) {
                 *shift = leading_mean(values.rounded());
@@ -128,22 +115,15 @@ impl WithSimd for Add<'_, '_> {
 
         for start in (0..block.rows).step_by(PANEL_ROWS) {
             let rows = start..block.rows.min(start + PANEL_ROWS);
-            panel.fill(simd, block, rows.clone(), shifts, *precision, largest);
-            match precision {
-                Precision::Standard => tiles::add_standard(simd, panel, first, running),
-                Precision::Extended => {
-                    tiles::add_extended(
-                        simd,
-                        panel,
-                        first,
-                        running,
-                        &mut accumulator.running_extended,
-                    );
-                }
-            }
+            panel.fill(simd, block, rows.clone(), shifts, nonzero);
+            let ahead = block
+                .dense
+                .iter()
+                .map(|values| values.rounded().as_ptr().wrapping_add(block.rows + start));
+            products.add(simd, panel, first, ahead);
             if !block.sparse.is_empty() {
-                let CrossProducts { products, largest, .. } = sums;
-                accumulator.scatter.add(block, rows, panel, *precision, products, largest);
+                let CrossProducts { products, nonzero, .. } = sums;
+                accumulator.scatter.add(block, rows, panel, *precision, products, nonzero);
             }
         }
     }

@@ -4,6 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::vectorized;
 use crate::triangle::Triangle;
 use crate::{Block, Error, Extended, Layout, Pass, Precision, Values};
 
@@ -127,9 +128,16 @@ impl Basis {
     }
 
     fn constant_of(&self, combination: &[Extended]) -> Extended {
-        let moved =
-            combination.iter().zip(self.shifts()).map(|(&entry, &shift)| entry * shift.into());
-        combination[0] - moved.sum()
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut constant = combination[0];
+                for (&entry, &shift) in combination.iter().zip(self.shifts()).skip(1) {
+                    constant += entry * (-shift).into();
+                }
+                constant
+            },
+        )
     }
 
     /// Calls `visit(k, j, value)` with the entries of F, where (X′WX)⁻¹ = FF′.

@@ -36,7 +36,7 @@ impl PartialEq for Cloud {
 impl Cloud {
     /// The cloud of some of the columns of sums that have a constant.
     pub fn new(sums: &CrossProducts, columns: &[usize]) -> Self {
-        let covariance = |i, j| sums.about_means(i, j).high / sums.total_weight();
+        let covariance = |i, j| sums.covariance(i, j);
         let scale = |&column: &usize| {
             Some(covariance(column, column).sqrt().recip()).filter(|scale| scale.is_finite())
         };

@@ -5,9 +5,8 @@ use crate::kernel::vectorized;
 use crate::triangle::Triangle;
 use crate::{Error, Extended, Layout};
 
-/// Between these, squares and their low-order parts stay normal numbers, with room to spare for
-/// the row count and for the condition number.
-const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
+/// Sums of squares between these leave room in `f64` for low-order parts and condition numbers.
+const SQUARES: std::ops::RangeInclusive<f64> = 1e-240..=1e240;
 
 /// Σ weight · (xᵢ − shiftᵢ)(xⱼ − shiftⱼ) for every pair of a matrix's columns.
 ///
@@ -17,14 +16,16 @@ const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
 pub struct CrossProducts {
     pub(crate) constant: bool,
     pub(crate) rows: usize,
+    /// How many accumulated pieces have been merged.
+    pub(crate) pieces: usize,
     pub(crate) weight: Extended,
     pub(crate) shifts: Vec<f64>,
     pub(crate) products: Triangle,
     /// Each column's sum of squares as it was summed, before any change of shift. The rounding
     /// errors in `products` are in proportion to it.
     pub(crate) summed: Vec<f64>,
-    /// Each column's largest magnitude as it was summed, which tells zeros from underflow.
-    pub(crate) largest: Vec<f64>,
+    /// Whether each shifted column has a value other than zero, which tells zeros from underflow.
+    pub(crate) nonzero: Vec<bool>,
 }
 
 impl CrossProducts {
@@ -33,11 +34,12 @@ impl CrossProducts {
         Self {
             constant: layout.constant,
             rows: 0,
+            pieces: 1,
             weight: Extended::ZERO,
             shifts: vec![0.0; width],
             products: Triangle::zeros(width),
             summed: vec![0.0; width],
-            largest: vec![0.0; width],
+            nonzero: vec![false; width],
         }
     }
 
@@ -77,9 +79,10 @@ impl CrossProducts {
         );
         for column in 0..self.width() {
             self.summed[column] += other.summed[column];
-            self.largest[column] = self.largest[column].max(other.largest[column]);
+            self.nonzero[column] |= other.nonzero[column];
         }
         self.rows += other.rows;
+        self.pieces += other.pieces;
         self.weight += other.weight;
         Ok(())
     }
@@ -105,7 +108,7 @@ impl CrossProducts {
                     let row = self.products.row_mut(i);
                     add_multiple(row, changes[i], midway);
                     add_multiple(row, midway[i], changes);
-                    self.largest[i] = self.largest[i].max(changes[i].high.abs() * self.largest[0]);
+                    self.nonzero[i] |= changes[i].high != 0.0;
                 }
             },
         );
@@ -119,10 +122,9 @@ impl CrossProducts {
     /// [`Error::Magnitude`], for the first column that is out of range.
     pub fn check_magnitudes(&self) -> Result<(), Error> {
         let in_range = |&column: &usize| {
-            let largest = self.largest[column];
-            (largest == 0.0 || MAGNITUDES.contains(&largest))
-                && self.shifts[column].abs() <= *MAGNITUDES.end()
-                && self.summed[column].is_finite()
+            let squares = self.products.at(column, column).high;
+            (!self.nonzero[column] || SQUARES.contains(&squares))
+                && self.shifts[column].powi(2) <= *SQUARES.end()
         };
         match (0..self.width()).find(|column| !in_range(column)) {
             Some(column) => Err(Error::Magnitude { column }),
@@ -137,8 +139,8 @@ impl CrossProducts {
 
     /// The weighted mean of a column: NaN unless the layout has a constant.
     pub fn mean(&self, column: usize) -> f64 {
-        let shift = self.shifts.get(column).copied().unwrap_or_default();
-        (self.with_constant(column) / self.with_constant(0) + shift.into()).high
+        self.shifts.get(column).copied().unwrap_or_default()
+            + self.with_constant(column).high / self.with_constant(0).high
     }
 
     /// Σ weight · (xᵢ − x̄ᵢ)(xⱼ − x̄ⱼ): NaN unless the layout has a constant.
@@ -147,10 +149,20 @@ impl CrossProducts {
         if correction.high.is_nan() { correction } else { self.products.at(i, j) - correction }
     }
 
+    /// The same over the total weight, in `f64`, which is enough for shifts near the means.
+    pub(crate) fn covariance(&self, i: usize, j: usize) -> f64 {
+        let weight = self.with_constant(0).high;
+        let correction = self.with_constant(i).high / weight * self.with_constant(j).high;
+        if correction.is_nan() {
+            correction
+        } else {
+            (self.products.at(i, j).high - correction) / weight
+        }
+    }
+
     /// Whether a column varies only in its last bit, if at all.
     pub fn is_constant(&self, column: usize) -> bool {
-        self.about_means(column, column).high / self.total_weight()
-            <= (f64::EPSILON * self.mean(column)).powi(2)
+        self.covariance(column, column) <= (f64::EPSILON * self.mean(column)).powi(2)
     }
 
     fn with_constant(&self, column: usize) -> Extended {

@@ -1,6 +1,5 @@
 //! Numbers of about 32 digits, held as the unevaluated sum of two `f64` values.
 
-use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
 use serde::{Deserialize, Serialize};
@@ -115,13 +114,6 @@ impl Div for Extended {
         let quotient = self.high / other.high;
         let remainder = self - other * quotient.into();
         Self::normalized(quotient, remainder.high / other.high)
-    }
-}
-
-impl Sum for Extended {
-    #[inline(always)]
-    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
-        terms.fold(Self::ZERO, Add::add)
     }
 }
 

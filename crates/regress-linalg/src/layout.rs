@@ -86,8 +86,8 @@ impl Layout {
 
     /// A number of rows that is worth a thread, and worth a merge of its sums with the others.
     pub fn segment_rows(&self) -> usize {
-        /// About 0.2 ms of work, against the 0.05 ms that it takes to wake a thread.
-        const VALUES_PER_SEGMENT: usize = 1 << 18;
+        /// About 0.5 ms of work, against the 0.05 ms that it takes to wake a thread.
+        const VALUES_PER_SEGMENT: usize = 1 << 19;
         /// 32 MB, which a streamed segment may have to hold.
         const MOST_VALUES: usize = 1 << 22;
         /// Enough products for each sum that merging the sum adds only a few percent.

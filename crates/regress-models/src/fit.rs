@@ -1,7 +1,7 @@
 //! What every fitted model has.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use regress_data::{Columns, Source};
 use regress_formula::{DesignMatrix, DesignSpec, Purpose};
@@ -44,7 +44,7 @@ pub trait Fitted: Sized {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked<T>", bound(deserialize = "T: Fitted + Deserialize<'de>"))]
 pub struct Fit<T> {
-    pub(crate) design: DesignSpec,
+    pub(crate) design: Arc<DesignSpec>,
     pub(crate) sample: Sample,
     warnings: Vec<Warning>,
     pub(crate) parameters: T,
@@ -54,7 +54,7 @@ pub struct Fit<T> {
 
 #[derive(Deserialize)]
 struct Unchecked<T> {
-    design: DesignSpec,
+    design: Arc<DesignSpec>,
     sample: Sample,
     warnings: Vec<Warning>,
     parameters: T,
@@ -75,7 +75,7 @@ impl<T: Fitted> TryFrom<Unchecked<T>> for Fit<T> {
 
 impl<T: Fitted> Fit<T> {
     pub(crate) fn new(
-        design: DesignSpec,
+        design: Arc<DesignSpec>,
         sample: Sample,
         warnings: Vec<Warning>,
         parameters: T,
@@ -89,7 +89,7 @@ impl<T: Fitted> Fit<T> {
     }
 
     /// The columns of the model, with all that they learned from the training data.
-    pub fn design(&self) -> &DesignSpec {
+    pub fn design(&self) -> &Arc<DesignSpec> {
         &self.design
     }
 

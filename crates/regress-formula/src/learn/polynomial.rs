@@ -69,7 +69,7 @@ impl OrthogonalBasis {
                     }
                     Ok::<_, Error>(accumulator.finish())
                 },
-                |later| Ok(sums.merge(later)?),
+                |later| Ok(pass.merge(&mut sums, later)?),
             )?;
             Ok(sums)
         });

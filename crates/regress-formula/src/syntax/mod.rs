@@ -5,7 +5,6 @@ mod parser;
 mod token;
 
 use std::fmt;
-use std::sync::LazyLock;
 
 pub use expr::quoted;
 pub(crate) use expr::{Argument, Expr, Form, Operator};
@@ -28,16 +27,6 @@ impl Formula {
     /// [`Error::Invalid`], with the place, if the text is not a formula.
     pub fn parse(text: &str) -> Result<Self, Error> {
         parser::parse(text)
-    }
-
-    /// The formula `y ~ .`, which needs no parsing.
-    pub fn all_predictors() -> &'static Self {
-        static FORMULA: LazyLock<Formula> = LazyLock::new(|| Formula {
-            text: "y ~ .".to_owned(),
-            response: Some(Expr { form: Form::Name("y".to_owned()), span: 0..1 }),
-            predictors: Expr { form: Form::Dot, span: 4..5 },
-        });
-        &FORMULA
     }
 }
 

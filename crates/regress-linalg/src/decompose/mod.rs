@@ -12,6 +12,8 @@ mod standard;
 pub(crate) use refinement::Refinement;
 pub(crate) use standard::inverse_cholesky;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::triangle::{Triangle, entries};
 use crate::{
     Accumulator, Basis, CrossProducts, Dependency, Error, Extended, Layout, Origin, Precision,
@@ -31,6 +33,8 @@ pub struct Pass<'a> {
     precision: Precision,
     refinement: Option<&'a Refinement>,
     perturbed: bool,
+    /// Set when a pass in standard precision gives up, if it may.
+    abandoned: Option<&'a AtomicBool>,
 }
 
 impl<'a> Pass<'a> {
@@ -39,7 +43,7 @@ impl<'a> Pass<'a> {
 
     /// A pass that sums the columns as they are.
     pub fn new(layout: &'a Layout, precision: Precision) -> Self {
-        Self { layout, precision, refinement: None, perturbed: false }
+        Self { layout, precision, refinement: None, perturbed: false, abandoned: None }
     }
 
     /// The precision to compute columns in.
@@ -51,6 +55,24 @@ impl<'a> Pass<'a> {
     /// at random, before making them. Asked only for layouts with an [`Origin::Computed`] column.
     pub fn is_perturbed(&self) -> bool {
         self.perturbed
+    }
+
+    /// Adds the sums of the next rows to those of the rows before them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if they are sums of different columns. [`Error::Abandoned`] if the first
+    /// rows show that this pass's precision will not do: return that error, and the solver will ask
+    /// for another pass.
+    pub fn merge(&self, sums: &mut CrossProducts, next: CrossProducts) -> Result<(), Error> {
+        if let Some(abandoned) = self.abandoned
+            && sums.pieces == 1
+            && standard::is_hopeless(self.layout, sums)
+        {
+            abandoned.store(true, Ordering::Relaxed);
+            return Err(Error::Abandoned);
+        }
+        sums.merge(next)
     }
 
     /// An accumulator for this pass. Threads take one each, and merge their sums.
@@ -113,12 +135,20 @@ impl Decomposition {
         };
 
         if !rows.is_some_and(is_small) {
-            let sums = centred(layout, run(Pass::new(layout, Precision::Standard))?)?;
-            let columns = Columns::new(layout, response, &sums);
-            if !is_small(sums.rows)
-                && let Some(factors) = standard::factor(&columns, &sums)
-            {
-                return Ok(Self { basis: columns.into_basis(factors, &sums), sums });
+            let abandoned = AtomicBool::new(false);
+            let outcome =
+                run(Pass { abandoned: Some(&abandoned), ..Pass::new(layout, Precision::Standard) });
+            if !abandoned.into_inner() {
+                let sums = centred(layout, outcome?)?;
+                let columns = Columns::new(layout, response, &sums);
+                if !is_small(sums.rows)
+                    && let Some(factors) = standard::factor(&columns, &sums)
+                {
+                    return Ok(Self {
+                        basis: columns.into_basis(factors, &sums, Precision::Standard),
+                        sums,
+                    });
+                }
             }
         }
 
@@ -149,7 +179,13 @@ impl Decomposition {
             (factors, unsettled) =
                 extended::factor(&columns, &sums, Some(refinement), perturbed.as_ref());
         }
-        Ok(Self { basis: columns.into_basis(factors, &sums), sums })
+        // Even so, rows may be well enough conditioned to be used in `f64`.
+        let precision = if standard::suffices(&columns, &factors, &sums) {
+            Precision::Standard
+        } else {
+            Precision::Extended
+        };
+        Ok(Self { basis: columns.into_basis(factors, &sums, precision), sums })
     }
 }
 
@@ -212,12 +248,7 @@ impl<'a> Columns<'a> {
         terms
     }
 
-    fn into_basis(self, mut factors: Factors, sums: &CrossProducts) -> Basis {
-        let precision = if standard::suffices(&self, &factors, sums) {
-            Precision::Standard
-        } else {
-            Precision::Extended
-        };
+    fn into_basis(self, mut factors: Factors, sums: &CrossProducts, precision: Precision) -> Basis {
         let mut slack = Vec::new();
         for column in (0..self.layout.width()).filter(|&column| factors.aliased[column]) {
             let rounding = Pass::ROUNDING * self.terms(factors.relations.row(column)).all;

@@ -6,8 +6,8 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, Par};
 
 use super::{Columns, Factors, Pass};
-use crate::CrossProducts;
 use crate::triangle::Triangle;
+use crate::{CrossProducts, Layout};
 
 /// Errors of 2·10⁻¹⁶ in the sums may grow by this factor and leave twelve digits.
 const MOST_AMPLIFICATION: f64 = 4e3;
@@ -52,6 +52,27 @@ pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Fact
         factors.squares.push(length * length);
     }
     suffices(columns, &factors, sums).then_some(factors)
+}
+
+/// Whether the first rows are so ill-conditioned that a pass in `f64` is not worth finishing.
+///
+/// Either answer is safe. Columns that are still constant, and sparse ones, are passed over,
+/// because later rows usually set them right. The margin is for data that are sorted.
+pub(super) fn is_hopeless(layout: &Layout, first: &CrossProducts) -> bool {
+    const HOPELESS: f64 = 1e3 * MOST_AMPLIFICATION;
+    let constant = layout.constant.then_some(0);
+    let varying = constant
+        .into_iter()
+        .chain(layout.dense.iter().copied())
+        .filter(|&column| first.summed[column] > 0.0);
+    let columns: Vec<_> = varying.map(|column| (column, first.summed[column].sqrt())).collect();
+    let entry = |i: usize, j: usize| {
+        first.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1)
+    };
+    // Factoring takes less time than summing these rows did, but not for only a few of them.
+    first.rows > 10 * columns.len()
+        && inverse_cholesky(columns.len(), entry)
+            .is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
 }
 
 /// Whether `f64` gives twelve digits for the columns that are not aliased.

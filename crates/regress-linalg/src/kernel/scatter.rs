@@ -32,7 +32,7 @@ pub(crate) struct Scatter {
 
 impl Scatter {
     /// Adds the rows of a block that the panel holds. Products of two sparse columns go straight
-    /// into `sums`, and `largest` is raised to the largest magnitude in each sparse column.
+    /// into `sums`, and `nonzero` marks the sparse columns that have a value other than zero.
     #[inline(always)]
     pub(crate) fn add(
         &mut self,
@@ -41,15 +41,15 @@ impl Scatter {
         panel: &Panel,
         precision: Precision,
         sums: &mut Triangle,
-        largest: &mut [f64],
+        nonzero: &mut [bool],
     ) {
-        let groups = panel.width.div_ceil(LANES);
-        self.sums.resize(largest.len() * groups, Group::default());
+        let groups = panel.high.len().div_ceil(LANES);
+        self.sums.resize(nonzero.len() * groups, Group::default());
         self.transpose(panel, groups, precision);
         self.values.clear();
 
         for (place, indicator) in block.sparse.iter().enumerate() {
-            for (row, &root) in rows.clone().zip(panel.high::<f64>(0)) {
+            for (row, &root) in rows.clone().zip(panel.high[0].of::<f64>()) {
                 self.values.push(indicator.value(row) * root.into());
             }
             let columns = &indicator.columns[rows.clone()];
@@ -58,7 +58,7 @@ impl Scatter {
             for ((&column, &value), row) in columns.iter().zip(values).zip(panel_rows) {
                 if column != Indicator::ABSENT {
                     let column = column as usize;
-                    largest[column] = largest[column].max(value.high.abs());
+                    nonzero[column] |= value.high != 0.0;
                     for (sum, group) in self.sums[column * groups..].iter_mut().zip(row) {
                         add_group(sum, value, group, precision);
                     }
@@ -87,13 +87,16 @@ impl Scatter {
     #[inline(always)]
     fn transpose(&mut self, panel: &Panel, groups: usize, precision: Precision) {
         self.transposed.resize(panel.rows * groups, Group::default());
-        for column in 0..panel.width {
+        for column in 0..panel.high.len() {
             let (group, lane) = (column / LANES, column % LANES);
-            for (row, &value) in self.transposed.chunks_exact_mut(groups).zip(panel.high(column)) {
+            for (row, &value) in
+                self.transposed.chunks_exact_mut(groups).zip(panel.high[column].of())
+            {
                 row[group].high[lane] = value;
             }
             if precision == Precision::Extended {
-                for (row, &value) in self.transposed.chunks_exact_mut(groups).zip(panel.low(column))
+                for (row, &value) in
+                    self.transposed.chunks_exact_mut(groups).zip(panel.low[column].of())
                 {
                     row[group].low[lane] = value;
                 }

@@ -1,15 +1,12 @@
 //! One-pass summaries of a column: its range, its checksum, its logarithms.
 
-use serde::{Deserialize, Serialize};
+use pulp::{Simd, WithSimd};
 
-use super::vectorized;
-
-/// Independent accumulators, enough to fill two AVX2 registers.
-const LANES: usize = 8;
+use super::prefetch;
 
 /// Fletcher's checksum of a sequence of words. It depends on their order, but not on how the
 /// sequence was cut into pieces. It detects accidents, not forgeries.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checksum {
     count: u64,
     sum: u64,
@@ -45,11 +42,9 @@ impl Checksum {
     }
 }
 
-/// Round numbers differ only in their leading bytes, which a sum would carry off the top.
-#[inline(always)]
-fn word(value: f64) -> u64 {
-    value.to_bits().swap_bytes()
-}
+/// Round numbers differ only in their leading bits, which a sum would carry off the top. Times
+/// this, they differ in all of them.
+const SCRAMBLE: f64 = std::f64::consts::FRAC_1_SQRT_2;
 
 /// The range and checksum of a column of finite numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,47 +66,7 @@ impl Default for Survey {
 impl Survey {
     /// Surveys a column, or returns `None` if a value is NaN or infinite.
     pub fn of(values: &[f64]) -> Option<Self> {
-        vectorized(
-            #[inline(always)]
-            || Self::of_vectorized(values),
-        )
-    }
-
-    #[inline(always)]
-    fn of_vectorized(values: &[f64]) -> Option<Self> {
-        let (groups, rest) = values.as_chunks::<LANES>();
-        let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-        let (mut sums, mut weighted) = ([0_u64; LANES], [0_u64; LANES]);
-        // Zero times a number is zero unless the number is NaN or infinite.
-        let mut zeros = [0.0; LANES];
-        for group in groups {
-            for (lane, &value) in group.iter().enumerate() {
-                least[lane] = if least[lane] < value { least[lane] } else { value };
-                greatest[lane] = if greatest[lane] > value { greatest[lane] } else { value };
-                zeros[lane] += value * 0.0;
-                sums[lane] = sums[lane].wrapping_add(word(value));
-                weighted[lane] = weighted[lane].wrapping_add(sums[lane]);
-            }
-        }
-
-        let mut survey = Self::default();
-        let checksum = &mut survey.checksum;
-        checksum.count = (groups.len() * LANES) as u64;
-        for lane in 0..LANES {
-            survey.least = survey.least.min(least[lane]);
-            survey.greatest = survey.greatest.max(greatest[lane]);
-            // A lane counted distances from the end in groups, and from its own place in a group.
-            let in_words = weighted[lane].wrapping_mul(LANES as u64);
-            let excess = sums[lane].wrapping_mul(lane as u64);
-            checksum.weighted = checksum.weighted.wrapping_add(in_words.wrapping_sub(excess));
-            checksum.sum = checksum.sum.wrapping_add(sums[lane]);
-        }
-        for &value in rest {
-            let checksum = Checksum::of_word(word(value));
-            survey = survey.then(Self { least: value, greatest: value, checksum });
-        }
-        let finite = zeros == [0.0; LANES] && rest.iter().all(|value| value.is_finite());
-        finite.then_some(survey)
+        pulp::Arch::new().dispatch(Surveying(values))
     }
 
     /// The survey of this column followed by more rows.
@@ -122,6 +77,62 @@ impl Survey {
             greatest: self.greatest.max(later.greatest),
             checksum: self.checksum.then(later.checksum),
         }
+    }
+}
+
+/// One call of [`Survey::of`], waiting for an instruction set.
+struct Surveying<'a>(&'a [f64]);
+
+impl WithSimd for Surveying<'_> {
+    type Output = Option<Survey>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Option<Survey> {
+        let (pairs, _) = S::as_simd_f64s(self.0).0.as_chunks::<2>();
+        let (surveyed, rest) = self.0.split_at(2 * pairs.len() * S::F64_LANES);
+        let (zero, scramble) = (simd.splat_f64s(0.0), simd.splat_f64s(SCRAMBLE));
+        let (mut least, mut greatest) =
+            (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(f64::NEG_INFINITY));
+        let (mut sums, mut weighted, mut total) = (simd.splat_u64s(0), simd.splat_u64s(0), zero);
+        for (place, &[first, second]) in pairs.iter().enumerate() {
+            // Half of what follows this column is asked for here, and the rest while it is summed,
+            // which keeps memory busy all the time.
+            if place % 2 == 0 {
+                prefetch(self.0.as_ptr_range().end.wrapping_add(2 * place * S::F64_LANES));
+            }
+            least = simd.min_f64s(least, simd.min_f64s(first, second));
+            greatest = simd.max_f64s(greatest, simd.max_f64s(first, second));
+            total = simd.add_f64s(total, simd.add_f64s(first, second));
+            for values in [first, second] {
+                // Adding zero turns −0 into 0.
+                let words = simd.transmute_u64s_f64s(simd.mul_add_e_f64s(values, scramble, zero));
+                sums = simd.add_u64s(sums, words);
+                weighted = simd.add_u64s(weighted, sums);
+            }
+        }
+
+        let mut checksum = Checksum { count: surveyed.len() as u64, ..Checksum::default() };
+        let lanes = [sums, weighted];
+        let (sums, weighted) = bytemuck::cast_slice::<_, u64>(&lanes).split_at(S::F64_LANES);
+        for (lane, (&sum, &weighted)) in (0..).zip(sums.iter().zip(weighted)) {
+            // A lane counted distances from the end in vectors, and from its own place in a vector.
+            let in_words =
+                weighted.wrapping_mul(S::F64_LANES as u64).wrapping_sub(sum.wrapping_mul(lane));
+            checksum.weighted = checksum.weighted.wrapping_add(in_words);
+            checksum.sum = checksum.sum.wrapping_add(sum);
+        }
+        let mut survey = Survey {
+            least: simd.reduce_min_f64s(least),
+            greatest: simd.reduce_max_f64s(greatest),
+            checksum,
+        };
+        for &value in rest {
+            let checksum = Checksum::of_word((value * SCRAMBLE + 0.0).to_bits());
+            survey = survey.then(Survey { least: value, greatest: value, checksum });
+        }
+        // A finite total clears all of its terms. Any other may only have overflowed.
+        let doubtful = if simd.reduce_sum_f64s(total).is_finite() { rest } else { self.0 };
+        doubtful.iter().all(|value| value.is_finite()).then_some(survey)
     }
 }
 

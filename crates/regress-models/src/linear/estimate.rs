@@ -1,5 +1,7 @@
 //! Fitting by least squares.
 
+use std::sync::Arc;
+
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, Tally, Weights};
 use regress_linalg::{Cloud, CrossProducts, LeastSquares};
@@ -8,7 +10,7 @@ use super::Linear;
 use crate::sample::{CloudSums, Sample, check_enough_rows, missing_rows};
 use crate::{Error, Fit, Warning};
 
-pub(super) fn fit(design: DesignSpec, data: &dyn Source) -> Result<Fit<Linear>, Error> {
+pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {
     let response = design.response().ok_or(Error::NoResponse)?;
     if design.names().is_empty() {
         return Err(Error::NoCoefficients);
@@ -42,7 +44,9 @@ pub(super) fn fit(design: DesignSpec, data: &dyn Source) -> Result<Fit<Linear>, 
                     spread.as_mut().map(|spread| spread.finish()).unwrap_or_default(),
                 ))
             },
-            |(more_sums, more_spread)| Ok(sums.merge(more_sums).and(spread.merge(more_spread))?),
+            |(more_sums, more_spread)| {
+                Ok(pass.merge(&mut sums, more_sums).and(spread.merge(more_spread))?)
+            },
         )?;
         check_enough_rows(&design, tally.observations)?;
         if let Some(cloud_sums) = cloud_sums {

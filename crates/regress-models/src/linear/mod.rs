@@ -5,8 +5,10 @@ mod predict;
 mod report;
 mod results;
 
+use std::sync::Arc;
+
 use regress_data::Source;
-use regress_formula::{DesignSpec, Formula, Weights};
+use regress_formula::{DesignSpec, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::LeastSquares;
@@ -45,8 +47,12 @@ impl Model for Ols {
         Self { weights: Some(weights) }
     }
 
-    fn fit_formula(&self, formula: &Formula, data: &dyn Source) -> Result<Fit<Linear>, Error> {
-        estimate::fit(DesignSpec::learn(formula, self.weights.as_ref(), data)?, data)
+    fn weighting(&self) -> Option<&Weights> {
+        self.weights.as_ref()
+    }
+
+    fn fit_design(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {
+        estimate::fit(design, data)
     }
 }
 

@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 1e-10;
 const FORMULA: &str = "y ~ x + poly(z, 2) + g * scale(x) - scale(x)";
 
 /// Enough rows for several segments, so that threads and merges come into play.
-const MANY_ROWS: usize = 70_001;
+const MANY_ROWS: usize = 170_001;
 
 /// A model, and a way to draw responses that it suits.
 trait Subject {
