@@ -81,7 +81,9 @@ def main() -> None:
         estimates = [float(value) if math.isfinite(value) else None for value in fit()]
         # Threads of the previous method may still be spinning.
         time.sleep(0.3)
-        print(json.dumps({"peer": peer, "seconds": best_time(fit, seconds), "estimates": estimates}))
+        print(
+            json.dumps({"peer": peer, "seconds": best_time(fit, seconds), "estimates": estimates})
+        )
 
 
 if __name__ == "__main__":

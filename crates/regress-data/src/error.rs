@@ -69,7 +69,7 @@ pub enum Error {
         /// The cell's row.
         place: Place,
         /// The cell's text.
-        value: String,
+        value: Box<str>,
         /// The way out.
         help: Box<str>,
     },

@@ -26,11 +26,19 @@ pub(crate) fn find_column(names: &[String], name: &str) -> Result<usize, Error> 
         (Some(_), Some(_)) => {
             Err(regress_data::Error::RepeatedName { column: name.to_owned() }.into())
         }
-        (None, _) => Err(Error::MissingColumn {
-            column: name.to_owned(),
-            help: suggest(name, names.iter().map(String::as_str), "columns"),
-        }),
+        (None, _) => {
+            Err(Error::MissingColumn { column: name.to_owned(), help: suggest_column(name, names) })
+        }
     }
+}
+
+fn suggest_column(name: &str, names: &[String]) -> String {
+    let named = names.iter().map(String::as_str).filter(|name| !name.is_empty());
+    let help = suggest(name, named.clone(), "columns");
+    if 2 * named.count() >= names.len() {
+        return help;
+    }
+    format!("{help}\n  help: most columns have no name; if a title is above the header, remove it")
 }
 
 pub(crate) fn compile(

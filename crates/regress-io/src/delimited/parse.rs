@@ -91,7 +91,7 @@ pub(super) fn stray_text(
         Kind::Number => format!("correct the value, or write factor({}) if these are categories", quoted(name)),
         _ => "correct the value".to_owned(),
     };
-    let value = String::from_utf8_lossy(text).chars().take(SHOWN).collect();
+    let value = String::from_utf8_lossy(text).chars().take(SHOWN).collect::<String>().into();
     Error::StrayText {
         file: csv.input.name.as_str().into(),
         column: name.clone(),

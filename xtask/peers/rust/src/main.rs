@@ -20,7 +20,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let design: Vec<f64> = (0..rows).flat_map(row).collect();
 
     let (model, options) = (ModelSpec::fixed(Family::Gaussian), FitOptions::default());
-    let fit = || glmm::fit(&Data::new(black_box(&design), response, rows, width + 1), &model, &options);
+    let fit =
+        || glmm::fit(&Data::new(black_box(&design), response, rows, width + 1), &model, &options);
     let (started, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
     while runs < 3 || started.elapsed() < Duration::from_secs(seconds.parse()?) {
         let start = Instant::now();
@@ -28,6 +29,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         (best, runs) = (best.min(start.elapsed()), runs + 1);
     }
     let estimates = format!("{:?}", fit()?.beta()).replace("NaN", "null");
-    println!(r#"{{"peer": "glmm crate", "seconds": {}, "estimates": {estimates}}}"#, best.as_secs_f64());
+    println!(
+        r#"{{"peer": "glmm crate", "seconds": {}, "estimates": {estimates}}}"#,
+        best.as_secs_f64()
+    );
     Ok(())
 }
