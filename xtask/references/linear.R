@@ -70,7 +70,7 @@ write_cases(target("designs.json"), lapply(c(
   "~ I(x^2^0.5) + I(code %% 4) + I(x - -z)", "~ log(x) + log(x, 3) + log(x, base = 10) + log1p(z) + sqrt(z)",
   "~ exp(-x) + abs(z - 50) + sin(2 * pi * x) + atan(x) + tanh(x)",
   "~ pmax(x - 5, 0) + pmin(x, z / 10) + ifelse(flag, x, z) + floor(x) + as.numeric(flag)",
-  "~ poly(x, 1)", "~ poly(x, 6)", "~ poly(x, degree = 2) * poly(z, 2)", "~ poly(log(x), 2):a",
+  "~ round(x / 7, 3) + round(z, -1) + I((5 - x) %% 0.7)", "~ poly(x, 1)", "~ poly(x, 6)", "~ poly(x, degree = 2) * poly(z, 2)", "~ poly(log(x), 2):a",
   "~ c:poly(x, 2)", "~ poly(x, 2):c", "~ poly(x, 3, raw = TRUE):b", "~ poly(x, 2, raw = T)",
   "~ scale(x)", "~ scale(x, scale = FALSE)", "~ scale(x, center = FALSE)", "~ scale(x, 5, 2)",
   "~ scale(x, center = 5)", "~ I(scale(x)^2)", "~ scale(log(x + mean(z)))",

@@ -35,6 +35,15 @@ pub struct Term {
     pub(crate) is_dense: bool,
 }
 
+/// An axis of the space that the numeric predictors lie in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coordinate {
+    /// A column of the design, by its position.
+    Column(usize),
+    /// A column of the data, which only [`Encoded::coordinate`](crate::Encoded::coordinate) can find.
+    Input(usize),
+}
+
 impl DesignSpec {
     /// Resolves a formula against some data, and learns from them what it needs.
     ///
@@ -78,7 +87,7 @@ impl DesignSpec {
 
     pub(crate) fn new(
         plan: Plan,
-        Lessons { statistics, learned, observations }: Lessons,
+        Lessons { statistics, learned, growths, observations }: Lessons,
     ) -> Result<Self, Error> {
         let mut names = Vec::with_capacity(plan.terms.len() + 1);
         names.extend(plan.intercept.then(|| "(Intercept)".to_owned()));
@@ -113,7 +122,7 @@ impl DesignSpec {
                     "use fewer levels or interactions",
                 ));
             }
-            let (is_dense, origin) = (cells <= MOST_DENSE_CELLS, design.origin_of(coded));
+            let (is_dense, origin) = (cells <= MOST_DENSE_CELLS, design.origin_of(coded, &growths));
             columns.clone().for_each(|_| {
                 layout.push(if is_dense { Storage::Dense } else { Storage::Sparse }, origin)
             });
@@ -139,7 +148,7 @@ impl DesignSpec {
     }
 
     /// A term's numbers are as given unless it transforms a column or multiplies two.
-    fn origin_of(&self, coded: &[Coded]) -> Origin {
+    fn origin_of(&self, coded: &[Coded], growths: &[f64]) -> Origin {
         let mut numeric = coded
             .iter()
             .filter(|part| !self.is_factor(part.variable))
@@ -151,7 +160,12 @@ impl DesignSpec {
             {
                 Origin::Given
             }
-            _ => Origin::Computed,
+            _ => Origin::Computed {
+                growth: coded
+                    .iter()
+                    .filter_map(|part| growths.get(part.variable).copied())
+                    .fold(1.0, f64::max),
+            },
         }
     }
 
@@ -245,7 +259,10 @@ impl DesignSpec {
                 .as_ref()
                 .is_some_and(|response| matches!(response.node, Node::Input(_)));
         let mut layout = self.layout.clone();
-        layout.push(Storage::Dense, if is_given { Origin::Given } else { Origin::Computed });
+        layout.push(
+            Storage::Dense,
+            if is_given { Origin::Given } else { Origin::Computed { growth: 1.0 } },
+        );
         layout
     }
 
@@ -254,11 +271,11 @@ impl DesignSpec {
         self.observations
     }
 
-    /// One column for each distinct numeric predictor: the first main effect that uses it. The
-    /// other powers of a predictor lie on a curve, not in a cloud.
-    pub fn cloud_columns(&self) -> Vec<usize> {
+    /// One coordinate for each numeric predictor: the first main effect that uses it, or else the
+    /// predictor itself. Its other powers lie on a curve, not in a cloud.
+    pub fn coordinates(&self) -> Vec<Coordinate> {
         let mut seen = vec![false; self.plan.inputs.len()];
-        let mut columns = Vec::with_capacity(self.terms.len());
+        let mut coordinates = Vec::with_capacity(self.terms.len());
         for (coded, term) in self.plan.terms.iter().zip(&self.terms) {
             if let [only] = coded[..]
                 && !self.is_factor(only.variable)
@@ -268,11 +285,18 @@ impl DesignSpec {
                 node.for_each_input(|input| is_new &= !seen[input]);
                 if is_new {
                     node.for_each_input(|input| seen[input] = true);
-                    columns.push(term.columns.start);
+                    coordinates.push(Coordinate::Column(term.columns.start));
                 }
             }
         }
-        columns
+        for part in self.plan.terms.iter().flatten().filter(|part| !self.is_factor(part.variable)) {
+            self.plan.variables[part.variable].value.node.for_each_input(|input| {
+                if self.plan.inputs[input].is_number && !std::mem::replace(&mut seen[input], true) {
+                    coordinates.push(Coordinate::Input(input));
+                }
+            });
+        }
+        coordinates
     }
 
     /// The range that each numeric predictor had in a pass.

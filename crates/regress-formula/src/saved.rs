@@ -99,8 +99,11 @@ impl<'de> Deserialize<'de> for DesignSpec {
             .map(|variable| recall(variable).ok_or_else(|| lacks(&variable.value.label)))
             .collect::<Result<_, _>>()?;
 
-        let design = Self::new(plan, Lessons { statistics, learned, observations: None })
-            .map_err(D::Error::custom)?;
+        let design = Self::new(
+            plan,
+            Lessons { statistics, learned, growths: Vec::new(), observations: None },
+        )
+        .map_err(D::Error::custom)?;
         if design.names()[..] == names {
             Ok(design)
         } else {

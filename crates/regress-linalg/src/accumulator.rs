@@ -17,7 +17,8 @@ use crate::{Block, CrossProducts, Error, Layout, Precision};
 pub struct Accumulator<'a> {
     layout: &'a Layout,
     precision: Precision,
-    refinement: Option<&'a Refinement>,
+    /// Replacements to make in each block, and whether to inspect them.
+    refinement: Option<(&'a Refinement, bool)>,
     /// The sums since the last `finish`, if there has been a row.
     sums: Option<CrossProducts>,
     panel: Panel,
@@ -46,8 +47,11 @@ impl<'a> Accumulator<'a> {
     }
 
     /// An accumulator that replaces some columns of each block before it sums them.
-    pub(crate) fn refining(refinement: &'a Refinement) -> Self {
-        Self { refinement: Some(refinement), ..Self::new(&refinement.layout, Precision::Extended) }
+    pub(crate) fn refining(refinement: &'a Refinement, inspect: bool) -> Self {
+        Self {
+            refinement: Some((refinement, inspect)),
+            ..Self::new(&refinement.layout, Precision::Extended)
+        }
     }
 
     /// Adds a block's rows.
@@ -56,10 +60,14 @@ impl<'a> Accumulator<'a> {
     ///
     /// [`Error::Shape`] if the block does not have the layout's columns.
     pub fn add(&mut self, block: &Block<'_>) -> Result<(), Error> {
-        let refined = self.refinement.map(|refinement| refinement.apply(block)).transpose()?;
+        let refined = self
+            .refinement
+            .map(|(refinement, inspect)| refinement.apply(block, inspect))
+            .transpose()?;
         let block = refined.as_ref().unwrap_or(block);
         self.layout.check(block)?;
-        if block.rows > 0 {
+        let has_weight = |weights: &[f64]| weights.iter().any(|&weight| weight != 0.0);
+        if block.rows > 0 && block.weights.is_none_or(has_weight) {
             pulp::Arch::new().dispatch(Add { accumulator: self, block });
         }
         Ok(())
@@ -103,12 +111,9 @@ impl WithSimd for Add<'_, '_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { accumulator, block } = self;
         let Accumulator { layout, precision, panel, shifts, nonzero, products, .. } = accumulator;
-        if layout.constant && accumulator.sums.is_none() {
-            for (shift, values) in shifts.iter_mut().zip(&block.dense) {
-                *shift = leading_mean(values.rounded());
-            }
-        }
-        let sums = accumulator.sums.get_or_insert_with(|| CrossProducts::empty(layout));
+        let sums = accumulator
+            .sums
+            .get_or_insert_with(|| start(layout, accumulator.refinement, block, shifts));
         sums.rows += block.rows;
         sums.weight += block.weights.map_or(block.rows as f64, vector::sum).into();
         let first = usize::from(!layout.constant);
@@ -129,11 +134,31 @@ impl WithSimd for Add<'_, '_> {
     }
 }
 
-/// The mean of the first few values. For a constant column it is exactly that constant.
-#[inline(always)]
-fn leading_mean(values: &[f64]) -> f64 {
+/// Chooses the shifts from the first rows that have weight, and returns sums of no rows.
+fn start(
+    layout: &Layout,
+    refinement: Option<(&Refinement, bool)>,
+    block: &Block<'_>,
+    shifts: &mut [f64],
+) -> CrossProducts {
     /// Their mean is within a quarter of a standard deviation, which costs a tenth of a bit.
-    const COUNT: usize = 16;
-    let leading = &values[..values.len().min(COUNT)];
-    values[0] + leading.iter().map(|value| value - values[0]).sum::<f64>() / leading.len() as f64
+    const LEADING: usize = 16;
+    let weight = |row: usize| block.weights.map_or(1.0, |weights| weights[row]);
+    let leading = (0..block.rows).filter(|&row| weight(row) != 0.0).take(LEADING);
+    let count = leading.clone().count() as f64;
+    for ((shift, values), &column) in shifts.iter_mut().zip(&block.dense).zip(&layout.dense) {
+        // Taken about the first value, the mean of a constant column is exactly that constant.
+        let mut values = leading.clone().map(|row| values.rounded()[row]);
+        let first = values.next().unwrap_or(0.0);
+        *shift = match refinement {
+            _ if !layout.constant => 0.0,
+            // The weighted means are known by now, and those of residuals are zero.
+            Some((refinement, _)) => refinement.shifts[column],
+            None => first + values.map(|value| value - first).sum::<f64>() / count,
+        };
+    }
+    CrossProducts {
+        lightest: leading.map(weight).fold(f64::INFINITY, f64::min),
+        ..CrossProducts::empty(layout)
+    }
 }

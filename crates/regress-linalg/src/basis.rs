@@ -49,8 +49,9 @@ impl TryFrom<Parts> for Basis {
 pub struct Dependency {
     /// The aliased column.
     pub column: usize,
-    /// The columns that it is made of, with their coefficients. Empty for a column of zeros.
-    pub terms: Vec<(usize, f64)>,
+    /// The columns that it is made of, with their coefficients: empty for a column of zeros, and
+    /// `None` if rounding leaves no digit of them.
+    pub terms: Option<Vec<(usize, f64)>>,
 }
 
 impl Basis {
@@ -276,10 +277,10 @@ impl Basis {
                 }
                 _ => coefficients[k].abs() * norms(k) > (ARTEFACT * norms(column)).max(slack),
             };
-            Dependency {
-                column,
-                terms: (0..column).filter(matters).map(|k| (k, -coefficients[k])).collect(),
-            }
+            let terms: Vec<_> =
+                (0..column).filter(matters).map(|k| (k, -coefficients[k])).collect();
+            let is_zero = norms(column) == 0.0 && self.shifts()[column] == 0.0;
+            Dependency { column, terms: (is_zero || !terms.is_empty()).then_some(terms) }
         };
         self.0.slack.iter().map(describe).collect()
     }

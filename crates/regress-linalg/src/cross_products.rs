@@ -19,6 +19,8 @@ pub struct CrossProducts {
     /// How many accumulated pieces have been merged.
     pub(crate) pieces: usize,
     pub(crate) weight: Extended,
+    /// The least positive weight among the first rows of each piece.
+    pub(crate) lightest: f64,
     pub(crate) shifts: Vec<f64>,
     pub(crate) products: Triangle,
     /// Each column's sum of squares as it was summed, before any change of shift. The rounding
@@ -36,6 +38,7 @@ impl CrossProducts {
             rows: 0,
             pieces: 1,
             weight: Extended::ZERO,
+            lightest: 1.0,
             shifts: vec![0.0; width],
             products: Triangle::zeros(width),
             summed: vec![0.0; width],
@@ -84,6 +87,7 @@ impl CrossProducts {
         self.rows += other.rows;
         self.pieces += other.pieces;
         self.weight += other.weight;
+        self.lightest = self.lightest.min(other.lightest);
         Ok(())
     }
 

@@ -13,16 +13,20 @@ pub enum Storage {
 }
 
 /// Where a column's numbers come from, which decides how the rank decision treats their rounding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
     /// Data as given, each value rounded on its own.
     Given,
     /// Computed from data, as a power or a logarithm is. It inherits the rounding of that data.
-    Computed,
+    Computed {
+        /// The column's relative error over that of the data: at least 1, and far more where
+        /// terms cancel, as they do in a timestamp less its mean.
+        growth: f64,
+    },
 }
 
 /// The columns of a matrix: how many, how each is stored, and whether the first is a constant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     pub(crate) constant: bool,
     pub(crate) origins: Vec<Origin>,

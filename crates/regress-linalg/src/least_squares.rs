@@ -72,7 +72,7 @@ impl LeastSquares {
             (basis.shifts()[response], basis.squares(response));
 
         // The slopes of a response that varies only in its last bit would be rounding.
-        if whole.sums.is_constant(response) {
+        if residual_squares == 0.0 && whole.sums.is_constant(response) {
             coefficients.fill(Extended::ZERO);
         }
         whole.basis.pop();

@@ -23,6 +23,14 @@ pub enum Error {
         /// The way out.
         help: String,
     },
+    /// A column is beyond even extended precision.
+    #[error(
+        "`{column}` is too ill-conditioned to fit accurately\n  help: centre the predictors, use poly for powers, or narrow the range of the weights"
+    )]
+    IllConditioned {
+        /// The column.
+        column: String,
+    },
     /// The data are not those that the model was fitted to.
     #[error(
         "these are not the rows that the model was fitted to\n  help: give the same data in the same order, or predict instead"
@@ -78,15 +86,22 @@ impl From<regress_formula::Error> for Error {
 impl Error {
     /// Gives a column's name to an error of the kernel, which knows only its position.
     pub(crate) fn named(self, design: &regress_formula::DesignSpec) -> Self {
-        let Self::Linalg(regress_linalg::Error::Magnitude { column }) = self else { return self };
-        let term = match design.weights() {
-            Some(weights) if column == 0 && design.layout().has_constant() => {
-                Some(weights.column())
-            }
-            _ => design.names().get(column).map(String::as_str).or(design.response()),
+        use regress_linalg::Error::{Magnitude, Unresolved};
+        let name = |column: usize| {
+            let name = match design.weights() {
+                Some(weights) if column == 0 && design.layout().has_constant() => {
+                    Some(weights.column())
+                }
+                _ => design.names().get(column).map(String::as_str).or(design.response()),
+            };
+            name.unwrap_or_default().to_owned()
         };
-        Self::Formula(regress_formula::Error::Magnitude {
-            term: term.unwrap_or_default().to_owned(),
-        })
+        match self {
+            Self::Linalg(Magnitude { column }) => {
+                Self::Formula(regress_formula::Error::Magnitude { term: name(column) })
+            }
+            Self::Linalg(Unresolved { column }) => Self::IllConditioned { column: name(column) },
+            other => other,
+        }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use regress_formula::{DesignSpec, Encoded, Fingerprint, Tally, Weights};
+use regress_formula::{Coordinate, DesignSpec, Encoded, Fingerprint, Reader, Tally, Weights};
 use regress_inference::Distribution;
 use regress_inference::report::{Property, Report};
 use regress_linalg::{
-    Accumulator, Block, Cloud, CrossProducts, Layout, Origin, Precision, Storage,
+    Accumulator, Block, Cloud, CrossProducts, Layout, Origin, Pass, Precision, Storage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,15 +75,10 @@ impl Sample {
     pub(crate) fn extent(&self, design: &DesignSpec) -> Extent<'_> {
         /// The chance that any of the rows would be called distant, if the predictors were normal.
         const FALSE_ALARM: f64 = 0.05;
-        let places = design
-            .cloud_columns()
-            .into_iter()
-            .filter_map(|column| design.layout().dense_place(column))
-            .collect();
         let df = self.cloud.width() as f64 - 1.0;
         Extent {
             sample: self,
-            places,
+            coordinates: design.coordinates(),
             cutoff: Distribution::ChiSquared { df }.upper_quantile(FALSE_ALARM / self.observations),
         }
     }
@@ -116,8 +111,7 @@ pub(crate) fn check_enough_rows(design: &DesignSpec, observations: f64) -> Resul
 /// Where the training rows lie.
 pub(crate) struct Extent<'a> {
     sample: &'a Sample,
-    /// The places of the cloud's columns among a block's dense columns.
-    places: Vec<usize>,
+    coordinates: Vec<Coordinate>,
     cutoff: f64,
 }
 
@@ -128,9 +122,9 @@ impl Extent<'_> {
             |outside| if outside { Support::OutsideRange } else { Support::Interpolation };
         let mut support: Vec<_> =
             rows.outside(&self.sample.ranges).into_iter().map(by_range).collect();
-        if self.places.len() > 1 {
+        if self.coordinates.len() > 1 {
             let columns: Vec<_> =
-                self.places.iter().map(|&place| rows.block.dense[place].rounded()).collect();
+                self.coordinates.iter().map(|&coordinate| rows.coordinate(coordinate)).collect();
             for (support, distance) in support
                 .iter_mut()
                 .zip(self.sample.cloud.joint_distances(&columns, rows.block.rows)?)
@@ -144,44 +138,90 @@ impl Extent<'_> {
     }
 }
 
-/// Sums for the cloud of the predictors, for a fit whose own sums do not give it: they are not
-/// centred, or they weigh rows by something other than their frequency.
-pub(crate) struct CloudSums {
-    places: Vec<usize>,
-    layout: Layout,
+/// Where a fit gets the cloud of its predictors from.
+pub(crate) enum CloudSource {
+    /// These columns of its own sums.
+    Own(Vec<usize>),
+    /// Sums taken alongside, because its own are not centred, lack a coordinate, or weigh rows by
+    /// something other than their frequency.
+    Separate(Vec<Coordinate>, Layout),
 }
 
-impl CloudSums {
-    /// `None` if there are too few numeric predictors to have a joint distribution.
-    pub(crate) fn new(design: &DesignSpec) -> Option<Self> {
-        let places: Vec<_> = design
-            .cloud_columns()
-            .into_iter()
-            .filter_map(|column| design.layout().dense_place(column))
-            .collect();
-        let mut layout = Layout::new(true);
-        places.iter().for_each(|_| layout.push(Storage::Dense, Origin::Given));
-        (places.len() > 1).then_some(Self { places, layout })
+impl CloudSource {
+    pub(crate) fn new(design: &DesignSpec, weighs_by_precision: bool) -> Self {
+        let coordinates = design.coordinates();
+        if coordinates.len() < 2 {
+            return Self::Own(Vec::new());
+        }
+        let column = |coordinate: &Coordinate| {
+            if let Coordinate::Column(column) = *coordinate { Some(column) } else { None }
+        };
+        match coordinates.iter().map(column).collect() {
+            Some(columns) if design.layout().has_constant() && !weighs_by_precision => {
+                Self::Own(columns)
+            }
+            _ => {
+                let mut layout = Layout::new(true);
+                coordinates.iter().for_each(|_| layout.push(Storage::Dense, Origin::Given));
+                Self::Separate(coordinates, layout)
+            }
+        }
     }
 
-    pub(crate) fn accumulator(&self) -> Accumulator<'_> {
-        Accumulator::new(&self.layout, Precision::Standard)
-    }
-
-    pub(crate) fn add(
+    /// Makes one pass, in which `add` sums each block. Returns those sums and any taken alongside.
+    pub(crate) fn sum(
         &self,
-        accumulator: &mut Accumulator<'_>,
-        rows: &Encoded<'_>,
-    ) -> Result<(), Error> {
-        let dense = self.places.iter().map(|&place| rows.block.dense[place].borrowed()).collect();
-        Ok(accumulator.add(&Block {
-            dense,
-            weights: rows.frequencies(),
-            ..Block::new(rows.block.rows)
-        })?)
+        reader: &Reader<'_>,
+        pass: &Pass<'_>,
+        add: impl Fn(&mut Accumulator<'_>, Encoded<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<(Tally, CrossProducts, CrossProducts), Error> {
+        let separate = match self {
+            Self::Separate(coordinates, layout) => Some((coordinates, layout)),
+            Self::Own(_) => None,
+        };
+        let (mut sums, mut spread) = (CrossProducts::default(), CrossProducts::default());
+        let tally = reader.fold(
+            pass,
+            || {
+                (
+                    pass.accumulator(),
+                    separate.map(|(_, layout)| Accumulator::new(layout, Precision::Standard)),
+                )
+            },
+            |(sums, spread), blocks| {
+                while let Some(rows) = blocks.advance()? {
+                    if let Some(((coordinates, _), spread)) = separate.zip(spread.as_mut()) {
+                        let dense = coordinates
+                            .iter()
+                            .map(|&coordinate| rows.coordinate(coordinate).into())
+                            .collect();
+                        spread.add(&Block {
+                            dense,
+                            weights: rows.frequencies(),
+                            ..Block::new(rows.block.rows)
+                        })?;
+                    }
+                    add(sums, rows)?;
+                }
+                Ok::<_, Error>((
+                    sums.finish(),
+                    spread.as_mut().map(Accumulator::finish).unwrap_or_default(),
+                ))
+            },
+            |(more_sums, more_spread)| {
+                Ok(pass.merge(&mut sums, more_sums).and(spread.merge(more_spread))?)
+            },
+        )?;
+        Ok((tally, sums, spread))
     }
 
-    pub(crate) fn cloud(&self, sums: &CrossProducts) -> Cloud {
-        Cloud::new(sums, &(1..self.layout.width()).collect::<Vec<_>>())
+    /// The cloud, from the fit's own sums and those that [`Self::sum`] took alongside.
+    pub(crate) fn cloud(&self, own: &CrossProducts, alongside: &CrossProducts) -> Cloud {
+        match self {
+            Self::Own(columns) => Cloud::new(own, columns),
+            Self::Separate(_, layout) => {
+                Cloud::new(alongside, &(1..layout.width()).collect::<Vec<_>>())
+            }
+        }
     }
 }

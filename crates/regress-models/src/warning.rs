@@ -22,8 +22,8 @@ pub enum Warning {
     Aliased {
         /// The column.
         column: String,
-        /// The columns that it is made of, with their coefficients.
-        relation: Vec<(String, f64)>,
+        /// The columns that it is made of, with their coefficients, unless rounding hides them.
+        relation: Option<Vec<(String, f64)>>,
     },
     /// A column does not vary.
     Constant {
@@ -43,11 +43,9 @@ pub enum Warning {
 
 impl Warning {
     pub(crate) fn aliased(names: &[String], dependency: &Dependency) -> Self {
-        let relation = dependency
-            .terms
-            .iter()
-            .map(|&(column, coefficient)| (names[column].clone(), coefficient));
-        Self::Aliased { column: names[dependency.column].clone(), relation: relation.collect() }
+        let name = |&(column, coefficient): &(usize, f64)| (names[column].clone(), coefficient);
+        let relation = dependency.terms.as_ref().map(|terms| terms.iter().map(name).collect());
+        Self::Aliased { column: names[dependency.column].clone(), relation }
     }
 
     /// The kind of warning, as JSON output names it.
@@ -77,8 +75,9 @@ impl fmt::Display for Warning {
                 let subject = if *rows == 1 { "row was" } else { "rows were" };
                 write!(f, "{rows} {subject} left out for missing values ({})", counts.join(", "))
             }
-            Self::Aliased { column, relation } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
-            Self::Aliased { column, relation } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
+            Self::Aliased { column, relation: None } => write!(f, "{column} adds only rounding to the columns before it, so it was left out"),
+            Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
+            Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),
             Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),
             Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),

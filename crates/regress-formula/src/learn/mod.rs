@@ -5,6 +5,7 @@
 
 mod levels;
 mod polynomial;
+mod rounding;
 mod statistic;
 
 use foldhash::HashSet;
@@ -30,6 +31,8 @@ pub(crate) enum Learned {
 pub(crate) struct Lessons {
     pub(crate) statistics: Vec<f64>,
     pub(crate) learned: Vec<Learned>,
+    /// How much each variable magnifies rounding. Only a fit needs this, and it may be empty.
+    pub(crate) growths: Vec<f64>,
     /// The number of observations, if learning took a pass over the data.
     pub(crate) observations: Option<f64>,
 }
@@ -40,10 +43,14 @@ pub(crate) fn learn(plan: &Plan, source: &dyn Source) -> Result<Lessons, Error> 
     let mut lessons = Lessons {
         statistics: vec![f64::NAN; plan.statistics.len()],
         learned: vec![Learned::Nothing; plan.variables.len()],
+        growths: Vec::new(),
         observations: None,
     };
     let needs_data = |shape: &Shape| matches!(shape, Shape::Factor(_));
+    let is_transformed =
+        plan.variables.iter().any(|variable| !matches!(variable.value.node, Node::Input(_)));
     if plan.statistics.is_empty()
+        && !is_transformed
         && !plan.variables.iter().any(|variable| needs_data(&variable.shape))
     {
         return Ok(lessons);
@@ -87,13 +94,16 @@ pub(crate) fn learn(plan: &Plan, source: &dyn Source) -> Result<Lessons, Error> 
             )?);
         }
     }
+    if is_transformed {
+        lessons.growths = rounding::growths(&scan, &lessons)?;
+    }
     Ok(lessons)
 }
 
 /// The layout of a constant and some computed columns.
 fn computed_columns(count: usize) -> Layout {
     let mut layout = Layout::new(true);
-    (0..count).for_each(|_| layout.push(Storage::Dense, Origin::Computed));
+    (0..count).for_each(|_| layout.push(Storage::Dense, Origin::Computed { growth: 1.0 }));
     layout
 }
 

@@ -57,9 +57,19 @@ fn defined(a: f64, b: f64, result: impl Into<f64>) -> f64 {
     if a.is_nan() || b.is_nan() { f64::NAN } else { result.into() }
 }
 
+/// Rounds the number that `value` really is: 0.15 is a little below its decimal, so it gives 0.1.
 fn round_to(value: f64, digits: f64) -> f64 {
     let scale = 10_f64.powf(digits.trunc());
-    (value * scale).round_ties_even() / scale
+    let scaled = value * scale;
+    let lost = value.mul_add(scale, -scaled);
+    let is_false_tie = scaled.fract().abs() == 0.5 && lost != 0.0 && digits >= 0.0;
+    (if is_false_tie { scaled + 0.5_f64.copysign(lost) } else { scaled.round_ties_even() }) / scale
+}
+
+/// The exact remainder, with the sign of the divisor.
+fn remainder(value: f64, divisor: f64) -> f64 {
+    let remainder = value % divisor;
+    if remainder * divisor < 0.0 { remainder + divisor } else { remainder }
 }
 
 pub(super) static FUNCTIONS: [Function; 41] = {
@@ -98,7 +108,7 @@ pub(super) static FUNCTIONS: [Function; 41] = {
         stepwise("round", One(f64::round_ties_even)),
         stepwise("round", Two(round_to)),
         stepwise("sign", One(|value| if value == 0.0 { 0.0 } else { value.signum() })),
-        stepwise("%%", Two(|a, b| a - b * (a / b).floor())),
+        stepwise("%%", Two(remainder)),
         stepwise("as.numeric", One(|value| value)),
         boolean("==", Two(|a, b| defined(a, b, a == b))),
         boolean("!=", Two(|a, b| defined(a, b, a != b))),

@@ -2,13 +2,13 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use regress_linalg::{Block, Checksum, Indicator, Precision, Values};
+use regress_linalg::{Block, Checksum, Indicator, Layout, Precision, Values};
 
 use super::{Evaluator, Frame, Frames, Mode, Purpose};
 use crate::design::Term;
 use crate::learn::{Learned, Recoder, powers_of};
 use crate::plan::{Coded, Node, Shape};
-use crate::{DesignSpec, Error};
+use crate::{Coordinate, DesignSpec, Error};
 
 /// The encoded blocks of one segment of the data.
 pub struct Blocks<'a, 'b> {
@@ -30,6 +30,7 @@ pub struct Encoded<'a> {
     /// The sum of the offsets, if there are any.
     pub offset: Option<Values<'a>>,
     frame: &'a Frame<'a>,
+    layout: &'a Layout,
     precision: Precision,
 }
 
@@ -52,6 +53,17 @@ impl<'a> Encoded<'a> {
     /// The precisions of the rows, if that is what the weights are.
     pub fn precisions(&self) -> Option<&'a [f64]> {
         self.frame.weights().filter(|_| self.frame.frequencies().is_none())
+    }
+
+    /// The rows' values along one of the design's [coordinates](DesignSpec::coordinates).
+    pub fn coordinate(&self, coordinate: Coordinate) -> &[f64] {
+        match coordinate {
+            Coordinate::Column(column) => self
+                .layout
+                .dense_place(column)
+                .map_or(&[], |place| self.block.dense[place].rounded()),
+            Coordinate::Input(input) => self.frame.numbers(input),
+        }
     }
 
     /// Marks the rows at which a numeric predictor is outside its range in [`DesignSpec::ranges`].
@@ -150,7 +162,7 @@ impl<'a, 'b> Blocks<'a, 'b> {
         }
         let response = plan.response.as_ref().filter(|_| frame.scan.purpose == Purpose::Fit);
         let response = response.map(|response| evaluator.finite(response)).transpose()?;
-        Ok(Some(Encoded { block, response, offset, frame, precision }))
+        Ok(Some(Encoded { block, response, offset, frame, layout: design.layout(), precision }))
     }
 }
 

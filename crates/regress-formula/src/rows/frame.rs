@@ -149,9 +149,9 @@ impl Frame<'_> {
 
     /// The values of an input that is read as numbers.
     pub(crate) fn numbers(&self, input: usize) -> &[f64] {
-        match &self.cells[input] {
-            Cells::Numbers(values) => values,
-            Cells::Labels { .. } | Cells::Unread => &[],
+        match self.cells.get(input) {
+            Some(Cells::Numbers(values)) => values,
+            _ => &[],
         }
     }
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use regress_data::Error;
 
+use super::cell;
 use super::chunks::{Chunk, Chunks, is_break, line_breaks};
 use super::input::Input;
 
@@ -74,11 +75,38 @@ impl Dialect {
                 .map(|name| name.trim().to_owned())
                 .map_err(|_| input.not_utf8(1))
         };
-        Ok((
-            Self { delimiter, width: header.len() },
-            header.iter().map(name).collect::<Result<_, _>>()?,
-        ))
+        let names: Vec<String> = header.iter().map(name).collect::<Result<_, _>>()?;
+        check_header(input, &names, &sample)?;
+        Ok((Self { delimiter, width: names.len() }, names))
     }
+}
+
+/// Refuses a first row that is data, and columns that only spaces separate.
+fn check_header(input: &Input, names: &[String], sample: &[u8]) -> Result<(), Error> {
+    let is_number = |text: &str| cell::number(text.as_bytes()).is_some_and(f64::is_finite);
+    // pandas numbers its columns from 0 when they have no names.
+    let is_numbered = names.iter().zip(0_usize..).all(|(name, place)| *name == place.to_string());
+    if names.iter().all(|name| is_number(name)) && !(is_numbered && names.len() > 1) {
+        return Err(input.malformed(
+            Some(1),
+            "the first row holds only numbers",
+            "add a row above it that names the columns",
+        ));
+    }
+    let text = String::from_utf8_lossy(sample);
+    let second_row: Vec<_> = text.lines().nth(1).unwrap_or_default().split_whitespace().collect();
+    if let [only] = names
+        && second_row.len() > 1
+        && second_row.len() == only.split_whitespace().count()
+        && second_row.iter().filter(|word| is_number(word)).count() > 1
+    {
+        return Err(input.malformed(
+            Some(1),
+            "the columns are separated by spaces",
+            "separate them by commas, semicolons or tabs",
+        ));
+    }
+    Ok(())
 }
 
 /// The rows of one chunk, each as wide as the header.
@@ -137,9 +165,9 @@ impl<'a> Records<'a> {
             }
             if !is_blank_from(0) {
                 let problem = format!(
-                    "this row has {} values, but the header has {}",
-                    self.record.len(),
-                    self.width
+                    "the header has {} columns, but this row has {}",
+                    self.width,
+                    self.record.len()
                 );
                 let help = "remove any title above the header or note below the rows, and quote values that contain the delimiter";
                 return Err(self.input.malformed(Some(self.line()), problem, help));

@@ -19,16 +19,20 @@ const USABLE: f64 = 1e-2;
 /// five digits of its own. It counts as zero.
 const UNRESOLVABLE: f64 = 1e-27;
 
-/// Rounding that a computed column inherits is taken to stay below this share of its norm.
-const DOUBTFUL: f64 = 1e-9;
+/// A residual within this factor of the rounding that computed columns inherit may be all rounding.
+/// The margin is wide because that rounding is estimated from a few rows.
+const DOUBTFUL: f64 = 1e5;
 
 /// Computed columns below this share of a relation's terms play no part in it.
 const NEGLIGIBLE: f64 = 1e-3;
 
 /// The columns that need another pass.
 #[derive(Default)]
-pub(super) struct Unsettled {
+pub(crate) struct Unsettled {
+    /// Those to replace by their residuals.
     pub(super) columns: Vec<usize>,
+    /// Those whose replacement leans on a column that has since been left out.
+    pub(super) stale: Vec<usize>,
     /// Whether judging some column takes a perturbed pass.
     pub(super) in_doubt: bool,
 }
@@ -63,31 +67,37 @@ pub(super) fn factor(
         let error = elimination.error(&relation);
         let terms = columns.terms(whole);
         let is_within = |bound: f64| squares.high + error <= bound * bound;
-        let is_response = columns.response == Some(j);
-        let in_doubt = !is_response
+        let in_doubt = columns.response != Some(j)
             && terms.computed > NEGLIGIBLE * terms.all
-            && squares.high <= (DOUBTFUL * terms.all).powi(2);
+            && squares.high <= (DOUBTFUL * Pass::ROUNDING * terms.all.max(terms.computed)).powi(2);
+        let rounding = columns.rounding(j, whole);
 
-        let aliased = is_within(UNRESOLVABLE * terms.all)
-            || if is_response {
-                // Any residual that the response's own digits can show is reported.
-                is_within(f64::EPSILON * columns.norms[j])
-            } else if in_doubt {
-                // The rounding of t cancels between t, t² and t³, but not between a², a·b and
-                // a·(a + b). Perturbing the data shows how much of it reaches the residual.
-                perturbed.is_some_and(|sums| {
-                    let moved = quadratic_form(sums, &relation);
-                    moved > 2.0 * (squares.high.max(0.0) + error)
-                })
-            } else {
-                is_within(Pass::ROUNDING * terms.all)
-            };
+        // `None` means that this round cannot tell.
+        let aliased = if is_within(UNRESOLVABLE * terms.all) {
+            Some(true)
+        } else if in_doubt {
+            // The rounding of t cancels between t, t² and t³, but not between a², a·b and
+            // a·(a + b). Perturbing the data shows how much of it reaches the residual.
+            perturbed
+                .map(|sums| quadratic_form(sums, &relation) > 2.0 * (squares.high.max(0.0) + error))
+        } else if !is_within(rounding) {
+            Some(false)
+        } else if squares.high <= error && !columns.has_extreme_weights {
+            Some(true)
+        } else {
+            // A residual that is small over all rows may still be real in a few of them.
+            refinement.and_then(|refinement| refinement.every_row_is_rounding(j))
+        };
 
-        if !aliased && (error > ACCURATE * squares.high || in_doubt && perturbed.is_none()) {
+        let is_stale =
+            refinement.is_some_and(|refinement| refinement.leans_on(j, &factors.aliased));
+        if is_stale {
+            unsettled.stale.push(j);
+        } else if aliased.is_none_or(|aliased| !aliased && error > ACCURATE * squares.high) {
             unsettled.columns.push(j);
         }
         unsettled.in_doubt |= in_doubt;
-        let kept = !aliased && error < USABLE * squares.high;
+        let kept = !is_stale && aliased == Some(false) && error < USABLE * squares.high;
         elimination.reciprocals.push(if kept { Extended::ONE / squares } else { Extended::ZERO });
         factors.squares.push(squares.high);
         factors.aliased.push(!kept);

@@ -24,7 +24,10 @@ const SMALL_PROBLEM: usize = 1 << 17;
 
 /// One round settles the columns up to a condition number of 10¹⁴, and a second one the rest.
 /// More are needed only where a column can be judged after an earlier one has been.
-const MOST_REFINEMENTS: usize = 8;
+const MOST_REFINEMENTS: usize = 12;
+
+/// A mean weight this many times a light one leaves that row under six digits of the sums.
+const EXTREME_WEIGHTS: f64 = 1e12;
 
 /// What a solver wants from one pass over the rows.
 #[derive(Clone, Copy)]
@@ -78,7 +81,7 @@ impl<'a> Pass<'a> {
     /// An accumulator for this pass. Threads take one each, and merge their sums.
     pub fn accumulator(&self) -> Accumulator<'a> {
         match self.refinement {
-            Some(refinement) => Accumulator::refining(refinement),
+            Some(refinement) => Accumulator::refining(refinement, !self.perturbed),
             None => Accumulator::new(self.layout, self.precision),
         }
     }
@@ -101,7 +104,8 @@ impl Decomposition {
     ///
     /// # Errors
     ///
-    /// Those of `fold`, and [`Error::Magnitude`] for a column out of range.
+    /// Those of `fold`, [`Error::Magnitude`] for a column out of range, and [`Error::Unresolved`]
+    /// for one that even refinement cannot settle.
     pub fn of<E: From<Error>>(
         layout: &Layout,
         rows: Option<usize>,
@@ -156,23 +160,16 @@ impl Decomposition {
         let sums = centred(layout, run(plain)?)?;
         let columns = Columns::new(layout, response, &sums);
         let (mut factors, mut unsettled) = extended::factor(&columns, &sums, None, None);
-        let mut refinement = None;
-        for _ in 0..MOST_REFINEMENTS {
-            if unsettled.columns.is_empty() {
-                break;
+        let (mut refinement, mut rounds) = (None, 0);
+        while let Some(&column) = unsettled.columns.iter().chain(&unsettled.stale).min() {
+            rounds += 1;
+            if rounds > MOST_REFINEMENTS {
+                return Err(Error::Unresolved { column }.into());
             }
-            let next = Refinement::new(
-                layout,
-                &sums.shifts,
-                refinement.take(),
-                &unsettled.columns,
-                &factors,
-            );
+            let next = Refinement::new(&columns, &sums, refinement.take(), &unsettled, &factors);
             let refinement = &*refinement.insert(next);
             let mut refined = |perturbed| -> Result<CrossProducts, E> {
-                let mut sums = run(Pass { refinement: Some(refinement), perturbed, ..plain })?;
-                sums.shift_to(&refinement.shifts);
-                Ok(sums)
+                run(Pass { refinement: Some(refinement), perturbed, ..plain })
             };
             let sums = refined(false)?;
             let perturbed = unsettled.in_doubt.then(|| refined(true)).transpose()?;
@@ -212,17 +209,20 @@ pub(crate) struct Factors {
 }
 
 /// The sizes of the columns, which every tolerance is relative to, so that units do not matter.
-struct Columns<'a> {
+pub(crate) struct Columns<'a> {
     layout: &'a Layout,
     response: Option<usize>,
     /// Each column's norm about zero: the scale of the rounding in its values.
     norms: Vec<f64>,
+    /// Whether a few rows may outweigh the rest so far as to hide their residuals.
+    has_extreme_weights: bool,
 }
 
 /// The size of the terms of a relation, before they cancel.
 #[derive(Clone, Copy, Default)]
 struct Terms {
     all: f64,
+    /// Those of computed columns, each times the growth of the rounding in it.
     computed: f64,
 }
 
@@ -232,7 +232,24 @@ impl<'a> Columns<'a> {
             let (squares, shift) = (sums.products.at(column, column).high, sums.shifts[column]);
             (squares.max(0.0) + shift * shift * sums.products.at(0, 0).high).sqrt()
         };
-        Self { layout, response, norms: (0..layout.width()).map(norm).collect() }
+        let has_extreme_weights =
+            sums.total_weight() > EXTREME_WEIGHTS * sums.rows as f64 * sums.lightest;
+        Self {
+            layout,
+            response,
+            norms: (0..layout.width()).map(norm).collect(),
+            has_extreme_weights,
+        }
+    }
+
+    /// The norm of the residual that rounding may leave in a column. Any residual that the
+    /// response's own digits can show is reported.
+    fn rounding(&self, column: usize, relation: &[Extended]) -> f64 {
+        if self.response == Some(column) {
+            f64::EPSILON * self.norms[column]
+        } else {
+            Pass::ROUNDING * self.terms(relation).all
+        }
     }
 
     /// Σ |coefficient| · norm. The constant is exact, so it does not count.
@@ -241,8 +258,8 @@ impl<'a> Columns<'a> {
         for (column, coefficient) in relation.iter().enumerate().skip(self.layout.constant.into()) {
             let size = coefficient.high.abs() * self.norms[column];
             terms.all += size;
-            if self.layout.origins[column] == Origin::Computed {
-                terms.computed += size;
+            if let Origin::Computed { growth } = self.layout.origins[column] {
+                terms.computed += size * growth;
             }
         }
         terms

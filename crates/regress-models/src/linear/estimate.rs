@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, Tally, Weights};
-use regress_linalg::{Cloud, CrossProducts, LeastSquares};
+use regress_linalg::{CrossProducts, LeastSquares};
 
 use super::Linear;
-use crate::sample::{CloudSums, Sample, check_enough_rows, missing_rows};
+use crate::sample::{CloudSource, Sample, check_enough_rows, missing_rows};
 use crate::{Error, Fit, Warning};
 
 pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {
@@ -21,43 +21,18 @@ pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Line
 
     let (reader, layout) =
         (Reader::new(&design, data, Purpose::Fit)?, design.layout_with_response());
-    let sums_give_cloud =
-        layout.has_constant() && !matches!(design.weights(), Some(Weights::Precision(_)));
-    let cloud_sums = if sums_give_cloud { None } else { CloudSums::new(&design) };
-    let (mut tally, mut cloud) = (Tally::default(), Cloud::default());
-
+    let source = CloudSource::new(&design, matches!(design.weights(), Some(Weights::Precision(_))));
+    let (mut tally, mut alongside) = (Tally::default(), CrossProducts::default());
     let solved = LeastSquares::solve_in_detail(&layout, data.rows(), |pass| {
-        let cloud_sums = cloud_sums.as_ref().filter(|_| !pass.is_perturbed());
-        let (mut sums, mut spread) = (CrossProducts::default(), CrossProducts::default());
-        tally = reader.fold(
-            pass,
-            || (pass.accumulator(), cloud_sums.map(CloudSums::accumulator)),
-            |(sums, spread), blocks| {
-                while let Some(rows) = blocks.advance()? {
-                    if let Some((cloud_sums, spread)) = cloud_sums.zip(spread.as_mut()) {
-                        cloud_sums.add(spread, &rows)?;
-                    }
-                    sums.add(&rows.with_response())?;
-                }
-                Ok::<_, Error>((
-                    sums.finish(),
-                    spread.as_mut().map(|spread| spread.finish()).unwrap_or_default(),
-                ))
-            },
-            |(more_sums, more_spread)| {
-                Ok(pass.merge(&mut sums, more_sums).and(spread.merge(more_spread))?)
-            },
-        )?;
-        check_enough_rows(&design, tally.observations)?;
-        if let Some(cloud_sums) = cloud_sums {
-            cloud = cloud_sums.cloud(&spread);
+        let (seen, sums, spread) =
+            source.sum(&reader, pass, |sums, rows| Ok(sums.add(&rows.with_response())?))?;
+        check_enough_rows(&design, seen.observations)?;
+        if !pass.is_perturbed() {
+            (tally, alongside) = (seen, spread);
         }
         Ok::<_, Error>(sums)
     });
     let (solution, sums, dependencies) = solved.map_err(|error| error.named(&design))?;
-    if sums_give_cloud {
-        cloud = Cloud::new(&sums, &design.cloud_columns());
-    }
 
     let mut warnings = missing_rows(&design, &tally);
     warnings
@@ -73,6 +48,6 @@ pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Line
             Warning::ExactFit
         });
     }
-    let sample = Sample::new(&design, &tally, cloud);
+    let sample = Sample::new(&design, &tally, source.cloud(&sums, &alongside));
     Ok(Fit::new(design, sample, warnings, Linear { solution, log_weights: tally.log_weights }))
 }

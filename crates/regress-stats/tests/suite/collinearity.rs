@@ -2,7 +2,7 @@
 
 use regress_stats::prelude::*;
 
-use crate::compare::close;
+use crate::compare::{close, close_above};
 use crate::support::{assert_mentions, message, normals, table, warnings};
 
 /// A value as it comes back from text with 15 digits.
@@ -68,18 +68,51 @@ fn a_combination_of_earlier_columns_is_left_out_and_explained() {
     }
 }
 
+/// The last of each list of terms adds only rounding. The columns after it must not notice it.
 #[test]
 fn rounding_inherited_through_a_transform_still_counts_as_rounding() {
-    for terms in [
-        "scale(a) + scale(b) + scale(total)",
-        "poly(a, 2) + a",
-        "poly(a, 2) + poly(fahrenheit, 1)",
-        "I(a - 3000) + I(fahrenheit - 5432)",
-    ] {
-        let fit = Ols::new().fit(&format!("y ~ {terms}"), &data(50, 3000.0)).unwrap();
-        let aliased: Vec<_> =
-            fit.coefficients().map(|coefficient| coefficient.is_aliased()).collect();
-        assert_eq!(aliased.iter().position(|&aliased| aliased), Some(aliased.len() - 1), "{terms}");
+    let lists = [
+        ("scale(a) + scale(b)", "scale(total)"),
+        ("poly(a, 2)", "a"),
+        ("poly(a, 2)", "poly(fahrenheit, 1)"),
+        ("scale(a)", "I(fahrenheit - mean(fahrenheit))"),
+        ("a", "I(total - b)"),
+        ("a", "I(fahrenheit - 1.8 * a)"),
+        ("a", "I(fahrenheit - 1.8 * a - 32)"),
+        ("a + I(a^2)", "I(fahrenheit^2)"),
+    ];
+    for (rows, origin) in [(12, 0.0), (50, 3000.0), (50, 1.7e9), (20_000, 1e6)] {
+        let data = data(rows, origin);
+        for (kept, aliased) in lists {
+            let fit = |terms: String| Ols::new().fit(&format!("y ~ {terms} + g"), &data).unwrap();
+            let (with, without) = (fit(format!("{kept} + {aliased}")), fit(kept.to_owned()));
+            let statistics = |fit: &Fit<Linear>| {
+                fit.coefficients()
+                    .filter(|one| !one.is_aliased())
+                    .map(|one| one.statistic())
+                    .collect::<Vec<_>>()
+            };
+            let what = format!("{aliased}, {rows} rows at {origin}");
+            close_above(&what, &statistics(&with), &statistics(&without), &[1.0; 10], 1e-10);
+            assert!(with.coefficient(aliased).is_err(), "{what}");
+        }
+    }
+}
+
+#[test]
+fn one_row_of_enormous_weight_hides_nothing_in_the_others() {
+    let data = data(40, 0.0);
+    let fit = |heavy: f64| {
+        let weights = (0..40).map(|row| if row == 25 { heavy } else { 1.0 });
+        Ols::new().weights("w").fit("y ~ a + b", &data.clone().with("w", weights).unwrap()).unwrap()
+    };
+    // The fit tends to the one through that row.
+    let limit = fit(1e18);
+    for heavy in [1e28, 1e32, 1e40] {
+        let fit = fit(heavy);
+        assert_eq!(fit.warnings(), []);
+        close("estimates", fit.estimates().values(), limit.estimates().values(), 1e-12);
+        close("sigma", &[fit.sigma()], &[limit.sigma()], 1e-12);
     }
 }
 
@@ -104,13 +137,18 @@ fn the_other_estimates_are_those_of_the_fit_without_the_aliased_column() {
 
 #[test]
 fn a_column_that_departs_in_one_row_of_many_stays() {
-    let data = data(30_000, 10.0);
-    let mut almost = data.numbers("total").unwrap().to_vec();
-    almost[17_000] += 1e-8;
-    assert_eq!(
-        Ols::new().fit("y ~ a + b + almost", &data.with("almost", almost).unwrap()).unwrap().rank(),
-        4
-    );
+    for (origin, departure) in [(10.0, 1e-8), (1.7e12, 2.0)] {
+        let data = data(30_000, origin);
+        let mut almost = data.numbers("total").unwrap().to_vec();
+        almost[17_000] += departure;
+        assert_eq!(
+            Ols::new()
+                .fit("y ~ a + b + almost", &data.with("almost", almost).unwrap())
+                .unwrap()
+                .rank(),
+            4
+        );
+    }
 }
 
 #[test]

@@ -50,12 +50,14 @@ fn ordinary_ways_of_saving_a_file_give_the_same_fit() {
 
 #[test]
 fn files_that_cannot_be_read_as_they_are_name_the_cause() {
-    let cases: [(Vec<u8>, &[&str]); 11] = [
+    let cases: [(Vec<u8>, &[&str]); 13] = [
         (Vec::new(), &["empty"]),
         (b"PK\x03\x04\x00\x00".to_vec(), &["not text"]),
         ("x,g,ok,y\n".into(), &["no rows"]),
         (format!("Trial results\n{CLEAN}").into(), &["line 2", "title"]),
         (format!("Trial results,,,\n{CLEAN}").into(), &["no name", "title"]),
+        ("1,2\n2,3.5\n".into(), &["only numbers", "names"]),
+        (CLEAN.replace(',', "  ").into(), &["spaces"]),
         (format!("{CLEAN}Source: the lab\n").into(), &["line 9", "note"]),
         (CLEAN.replace("2,b", "2,\"b").into(), &["line 3", "quote"]),
         (CLEAN.replace("2,b", "2,\"b").replace("4,b", "4,\"b").into(), &["line 3", "quote"]),

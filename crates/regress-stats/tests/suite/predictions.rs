@@ -31,9 +31,12 @@ fn extrapolation_is_marked_by_range_and_by_the_joint_cloud() {
         Support::Interpolation,
         Support::MissingValue,
     ];
-    for formula in
-        ["y ~ a + b + rare", "y ~ 0 + a + b + rare", "y ~ poly(a, 3) + a:b + scale(b) + rare"]
-    {
+    for formula in [
+        "y ~ a + b + rare",
+        "y ~ 0 + a + b + rare",
+        "y ~ poly(a, 3) + a:b + scale(b) + rare",
+        "y ~ a:b + rare",
+    ] {
         for model in [Ols::new(), Ols::new().weights("w")] {
             let fit = model.fit(formula, &cloud()).unwrap();
             assert_eq!(supports(&fit, &new), expected, "{formula}");
