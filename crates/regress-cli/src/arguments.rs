@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use regress_stats::prelude::*;
 
 use crate::data::Data;
+use crate::failure::Failure;
 
 /// Regression analysis: bring a file and a question
 #[derive(Debug, Parser)]
@@ -39,6 +40,109 @@ pub(crate) enum Kind {
         after_help = "Examples:\n  regress fit linear example:galton \"child ~ parent\"\n  regress fit linear sales.csv \"log(revenue) ~ poly(price, 2) * region\" --save model.json"
     )]
     Linear(Fitting),
+    /// Logistic regression, for 0 and 1, two labels, or cbind(successes, failures)
+    #[command(after_help = "Example:\n  regress fit logit patients.csv \"recovered ~ dose + sex\"")]
+    Logit(Correctable),
+    /// Probit regression, for the same responses as logit
+    #[command(after_help = "Example:\n  regress fit probit assay.csv \"cbind(dead, alive) ~ log(dose)\"")]
+    Probit(Fitting),
+    /// Poisson regression, for counts
+    #[command(after_help = "Example:\n  regress fit poisson claims.csv \"claims ~ age + region + offset(log(years))\"")]
+    Poisson(Correctable),
+    /// Negative binomial regression, for counts that vary more than Poisson counts
+    #[command(after_help = "Example:\n  regress fit negative-binomial school.csv \"absences ~ age + sex\"")]
+    NegativeBinomial(Fitting),
+    /// A generalized linear model of any family and link
+    #[command(after_help = "Example:\n  regress fit glm example:women \"weight ~ height\" --family gamma --link log")]
+    Glm(General),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Correctable {
+    #[command(flatten)]
+    pub(crate) fitting: Fitting,
+    /// Apply Firth's correction, which gives finite estimates under separation
+    #[arg(long)]
+    firth: bool,
+}
+
+impl Correctable {
+    pub(crate) fn apply(&self, model: Glm) -> Glm {
+        if self.firth { model.firth() } else { model }
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct General {
+    #[command(flatten)]
+    pub(crate) rest: Correctable,
+    /// The distribution of the response
+    #[arg(long, ignore_case = true, default_value = "gaussian")]
+    family: FamilyName,
+    /// The link [default: the family's usual one]
+    #[arg(long)]
+    link: Option<LinkName>,
+    /// The power of the mean that the Tweedie variance follows, such as 1.5
+    #[arg(long)]
+    power: Option<f64>,
+}
+
+impl General {
+    pub(crate) fn model(&self) -> Result<Glm, Failure> {
+        let family = match (self.family, self.power) {
+            (FamilyName::Tweedie, Some(power)) => Family::Tweedie(power),
+            (FamilyName::Tweedie, None) | (_, Some(_)) => return Err(Failure::Usage("--family tweedie and --power go together".to_owned())),
+            (FamilyName::Gaussian, _) => Family::Gaussian,
+            (FamilyName::Binomial, _) => Family::Binomial,
+            (FamilyName::Poisson, _) => Family::Poisson,
+            (FamilyName::Gamma, _) => Family::Gamma,
+            (FamilyName::InverseGaussian, _) => Family::InverseGaussian,
+            (FamilyName::QuasiBinomial, _) => Family::QuasiBinomial,
+            (FamilyName::QuasiPoisson, _) => Family::QuasiPoisson,
+            (FamilyName::NegativeBinomial, _) => Family::NegativeBinomial,
+        };
+        let link = self.link.map_or(family.default_link(), |name| match name {
+            LinkName::Identity => Link::Identity,
+            LinkName::Log => Link::Log,
+            LinkName::Logit => Link::Logit,
+            LinkName::Probit => Link::Probit,
+            LinkName::Cloglog => Link::Cloglog,
+            LinkName::Inverse => Link::Inverse,
+            LinkName::InverseSquare => Link::InverseSquare,
+            LinkName::Sqrt => Link::Sqrt,
+        });
+        Ok(self.rest.apply(Glm::new(family).link(link)))
+    }
+}
+
+/// R's spellings work too.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum FamilyName {
+    Gaussian,
+    Binomial,
+    Poisson,
+    Gamma,
+    #[value(alias = "inverse.gaussian")]
+    InverseGaussian,
+    Tweedie,
+    #[value(alias = "quasibinomial")]
+    QuasiBinomial,
+    #[value(alias = "quasipoisson")]
+    QuasiPoisson,
+    NegativeBinomial,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum LinkName {
+    Identity,
+    Log,
+    Logit,
+    Probit,
+    Cloglog,
+    Inverse,
+    #[value(alias = "1/mu^2")]
+    InverseSquare,
+    Sqrt,
 }
 
 /// What every kind of fit takes.
@@ -48,7 +152,7 @@ pub(crate) struct Fitting {
     pub(crate) data: Data,
     /// The model in R's notation, such as "y ~ x + group"
     pub(crate) formula: String,
-    /// Weigh rows by this column of precisions
+    /// Weigh rows by this column of precisions, or of binomial trials
     #[arg(long, value_name = "COLUMN", conflicts_with = "frequencies")]
     pub(crate) weights: Option<String>,
     /// Count each row as many times as this column says
@@ -60,6 +164,9 @@ pub(crate) struct Fitting {
     /// Print this table in place of the summary
     #[arg(long, value_name = "NAME")]
     pub(crate) table: Option<TableName>,
+    /// The seed of anything random, such as the quantile residuals of counts
+    #[arg(long, default_value_t = 0)]
+    pub(crate) seed: u64,
     #[command(flatten)]
     pub(crate) output: Output,
 }
@@ -148,16 +255,24 @@ impl From<IntervalName> for IntervalKind {
 pub(crate) enum TableName {
     /// Estimates, standard errors, tests and intervals
     Coefficients,
-    /// R², σ, F, the likelihood and the rest, in one row
+    /// The statistics of the whole model, in one row
     Statistics,
-    /// The analysis of variance
+    /// The analysis of variance (linear)
     Anova,
     /// The covariance matrix of the estimates
     Covariance,
-    /// The same without σ²: (X′X)⁻¹
+    /// The same without the dispersion: (X′X)⁻¹
     UnscaledCovariance,
     /// The fitted value and the residual of each row
     Residuals,
     /// The design matrix
     Design,
+    /// The analysis of deviance: each term after those before it (GLMs)
+    Deviance,
+    /// Likelihood-ratio, Wald and score tests of each term after all the others (GLMs)
+    Tests,
+    /// Profile-likelihood intervals (GLMs)
+    Profile,
+    /// Odds ratios or rate ratios (the logit and log links)
+    Ratios,
 }

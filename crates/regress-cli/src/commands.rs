@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use regress_stats::inference::report::{Report, ResultTable};
+use regress_stats::models::TermTest;
 use regress_stats::prelude::*;
 
 use crate::arguments::{Command, Correlate, Fitting, Kind, Predict, TableName};
@@ -11,6 +12,11 @@ use crate::failure::Failure;
 pub(crate) fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Fit(Kind::Linear(fitting)) => fit(Ols::new(), &fitting),
+        Command::Fit(Kind::Logit(arguments)) => fit(arguments.apply(Glm::logit()), &arguments.fitting),
+        Command::Fit(Kind::Probit(fitting)) => fit(Glm::probit(), &fitting),
+        Command::Fit(Kind::Poisson(arguments)) => fit(arguments.apply(Glm::poisson()), &arguments.fitting),
+        Command::Fit(Kind::NegativeBinomial(fitting)) => fit(Glm::negative_binomial(), &fitting),
+        Command::Fit(Kind::Glm(arguments)) => fit(arguments.model()?, &arguments.rest.fitting),
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
     }
@@ -34,7 +40,7 @@ where
 
     let mut report = fit.report(arguments.output.level);
     if let Some(name) = arguments.table {
-        let table = table(name, &fit, &report, &data)?;
+        let table = table(name, arguments, &fit, &report, &data)?;
         report = report.with_only(table);
     }
     if let Some(path) = &arguments.save {
@@ -43,37 +49,24 @@ where
     print(&report, arguments.output.format_or(Format::Text))
 }
 
-fn table(
-    name: TableName,
-    fit: &AnyFit,
-    report: &Report,
-    data: &impl Source,
-) -> Result<ResultTable, Failure> {
-    let estimates = fit.estimates();
-    let from_report = |key: &str| {
-        report
-            .table(key)
-            .ok_or_else(|| Failure::Usage(format!("a {} model has no {key} table", fit.kind())))
+fn table(name: TableName, arguments: &Fitting, fit: &AnyFit, report: &Report, data: &impl Source) -> Result<ResultTable, Failure> {
+    let matrix = |key, title, rows: Vec<_>| ResultTable::of_matrix(key, title, fit.estimates().names(), &rows);
+    let table = match (name, fit) {
+        (TableName::Coefficients, _) => report.table("coefficients"),
+        (TableName::Statistics, _) => report.table("statistics"),
+        (TableName::Anova, _) => report.table("anova"),
+        (TableName::Ratios, _) => report.table("ratios"),
+        (TableName::Covariance, _) => Some(matrix("covariance", "Covariance", fit.estimates().covariance())),
+        (TableName::UnscaledCovariance, _) => Some(matrix("unscaled_covariance", "Unscaled covariance", fit.estimates().unscaled_covariance())),
+        (TableName::Design, _) => Some(fit.design_table(data)?),
+        (TableName::Residuals, AnyFit::Generalized(fit)) => Some(fit.residual_table(data, arguments.seed)?),
+        (TableName::Residuals, _) => Some(fit.residuals(data)?.table()),
+        (TableName::Deviance, AnyFit::Generalized(fit)) => Some(TermTest::table("deviance", "Analysis of deviance", &fit.deviance_table(data)?)),
+        (TableName::Tests, AnyFit::Generalized(fit)) => Some(TermTest::table("tests", "Tests of terms", &fit.term_tests(data)?)),
+        (TableName::Profile, AnyFit::Generalized(fit)) => Some(fit.profile_table(data, arguments.output.level)?),
+        (TableName::Deviance | TableName::Tests | TableName::Profile, _) => None,
     };
-    Ok(match name {
-        TableName::Coefficients => from_report("coefficients")?,
-        TableName::Statistics => from_report("statistics")?,
-        TableName::Anova => from_report("anova")?,
-        TableName::Covariance => ResultTable::of_matrix(
-            "covariance",
-            "Covariance",
-            estimates.names(),
-            &estimates.covariance(),
-        ),
-        TableName::UnscaledCovariance => ResultTable::of_matrix(
-            "unscaled_covariance",
-            "Unscaled covariance",
-            estimates.names(),
-            &estimates.unscaled_covariance(),
-        ),
-        TableName::Residuals => fit.residuals(data)?.table(),
-        TableName::Design => fit.design_table(data)?,
-    })
+    table.ok_or_else(|| Failure::Usage("this model has no such table\n  help: --help says which models have each".to_owned()))
 }
 
 fn predict(arguments: &Predict) -> Result<(), Failure> {

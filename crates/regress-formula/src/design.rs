@@ -35,6 +35,17 @@ pub struct Term {
     pub(crate) is_dense: bool,
 }
 
+/// One column of a response. `cbind(a, b)` has two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ResponseColumn<'a> {
+    /// Its expression.
+    pub label: &'a str,
+    /// Its categories in order, if it does not hold numbers.
+    pub levels: &'a [String],
+    /// Whether its numbers stand for false and true.
+    pub is_boolean: bool,
+}
+
 /// An axis of the space that the numeric predictors lie in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coordinate {
@@ -204,7 +215,16 @@ impl DesignSpec {
 
     /// The response, such as `log(price)`, if the formula has one.
     pub fn response(&self) -> Option<&str> {
-        self.plan.response.as_ref().map(|response| response.label.as_str())
+        self.plan.response.as_deref()
+    }
+
+    /// What the response's columns hold.
+    pub fn response_columns(&self) -> impl ExactSizeIterator<Item = ResponseColumn<'_>> {
+        self.plan.responses().iter().zip(&self.learned[self.plan.predictors..]).map(|(variable, learned)| ResponseColumn {
+            label: &variable.value.label,
+            levels: if let Learned::Levels(levels) = learned { &levels.names } else { &[] },
+            is_boolean: variable.value.node.is_boolean(&self.plan.inputs),
+        })
     }
 
     /// The weights.
@@ -225,6 +245,13 @@ impl DesignSpec {
     /// The terms after the intercept, each with its label, such as `x:group`.
     pub fn terms(&self) -> impl ExactSizeIterator<Item = (String, &Term)> {
         self.plan.terms.iter().zip(&self.terms).map(|(coded, term)| (self.label_of(coded), term))
+    }
+
+    /// Whether the term at a place among [`Self::terms`] is part of a larger one.
+    pub fn is_in_interaction(&self, term: usize) -> bool {
+        let parts = self.plan.terms.get(term).map_or(&[][..], Vec::as_slice);
+        let holds = |other: &Vec<Coded>| other.len() > parts.len() && parts.iter().all(|part| other.iter().any(|other| other.variable == part.variable));
+        self.plan.terms.iter().any(holds)
     }
 
     /// Each factor whose coefficients are differences from a reference level, with that level.
@@ -253,11 +280,7 @@ impl DesignSpec {
     /// The layout of blocks that have the response as their last column.
     pub fn layout_with_response(&self) -> Layout {
         let is_given = !self.has_offset()
-            && self
-                .plan
-                .response
-                .as_ref()
-                .is_some_and(|response| matches!(response.node, Node::Input(_)));
+            && self.plan.responses().iter().all(|response| matches!(response.value.node, Node::Input(_)));
         let mut layout = self.layout.clone();
         layout.push(
             Storage::Dense,

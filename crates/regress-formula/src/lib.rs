@@ -25,7 +25,7 @@ mod rows;
 mod saved;
 mod syntax;
 
-pub use design::{Coordinate, DesignSpec, Term};
+pub use design::{Coordinate, DesignSpec, ResponseColumn, Term};
 pub use error::{Error, Excerpt};
 pub use matrix::DesignMatrix;
 pub use plan::{MOST_COLUMNS, Weights};

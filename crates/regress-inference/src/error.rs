@@ -15,6 +15,12 @@ pub enum Error {
         /// The names that there are, as a list for people.
         known: String,
     },
+    /// The likelihood rises without limit as the coefficient grows.
+    #[error("`{name}` has no finite estimate, because of separation")]
+    Unbounded {
+        /// The name.
+        name: String,
+    },
     /// The coefficient's column was left out of the fit.
     #[error("`{name}` has no estimate, because it is a combination of the columns before it")]
     Aliased {

@@ -16,6 +16,17 @@ pub struct Estimates {
     basis: Arc<Basis>,
     dispersion: f64,
     distribution: Distribution,
+    statuses: Vec<Status>,
+}
+
+/// What kind of number an estimate is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Ordinary,
+    Aliased,
+    Unbounded,
+    /// It was estimated as its logarithm.
+    Positive,
 }
 
 impl Estimates {
@@ -36,7 +47,25 @@ impl Estimates {
                 (*value, dispersion.sqrt() * error.sqrt())
             };
         }
-        Self { names, values, std_errors, basis, dispersion, distribution }
+        let statuses = (0..values.len()).map(|column| if basis.is_aliased(column) { Status::Aliased } else { Status::Ordinary }).collect();
+        Self { names, values, std_errors, basis, dispersion, distribution, statuses }
+    }
+
+    /// Marks the coefficients that have no finite estimate.
+    pub fn with_unbounded(mut self, columns: &[usize]) -> Self {
+        for &column in columns.iter().filter(|&&column| column < self.statuses.len()).collect::<Vec<_>>() {
+            (self.values[column], self.std_errors[column], self.statuses[column]) = (f64::NAN, f64::NAN, Status::Unbounded);
+        }
+        self
+    }
+
+    /// Turns the last estimate from the logarithm of a parameter into that parameter. Its interval
+    /// stays on the log scale, and it has no test against zero.
+    pub fn with_last_exponentiated(mut self) -> Self {
+        if let (Some(value), Some(error), Some(status)) = (self.values.last_mut(), self.std_errors.last_mut(), self.statuses.last_mut()) {
+            (*value, *error, *status) = (value.exp(), *error * value.exp(), Status::Positive);
+        }
+        self
     }
 
     /// The names.
@@ -44,12 +73,12 @@ impl Estimates {
         &self.names
     }
 
-    /// The estimates, with NaN for those that are aliased.
+    /// The estimates, with NaN for those that are aliased or unbounded.
     pub fn values(&self) -> &[f64] {
         &self.values
     }
 
-    /// The standard errors, with NaN for those that are aliased or undefined.
+    /// The standard errors, with NaN for those that are aliased, unbounded or undefined.
     pub fn std_errors(&self) -> &[f64] {
         &self.std_errors
     }
@@ -61,20 +90,19 @@ impl Estimates {
 
     /// Every coefficient in order, aliased ones included.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Coefficient<'_>> {
-        let numbers = self.values.iter().zip(&self.std_errors);
-        self.names.iter().zip(numbers).map(|(name, (&estimate, &std_error))| Coefficient {
+        let numbers = self.values.iter().zip(&self.std_errors).zip(&self.statuses);
+        self.names.iter().zip(numbers).map(|(name, ((&estimate, &std_error), &status))| Coefficient {
             name,
             estimate,
             std_error,
-            distribution: self.distribution,
-        })
+            distribution: self.distribution, status })
     }
 
     /// The coefficient of a name. Spaces and backticks in the name do not matter.
     ///
     /// # Errors
     ///
-    /// [`Error::UnknownCoefficient`] or [`Error::Aliased`].
+    /// [`Error::UnknownCoefficient`], [`Error::Aliased`] or [`Error::Unbounded`].
     pub fn get(&self, name: &str) -> Result<Coefficient<'_>, Error> {
         let essential = |name: &str| name.replace([' ', '`'], "");
         let loosely = || {
@@ -86,6 +114,7 @@ impl Estimates {
             Some(coefficient) if coefficient.is_aliased() => {
                 Err(Error::Aliased { name: name.to_owned() })
             }
+            Some(coefficient) if coefficient.is_unbounded() => Err(Error::Unbounded { name: name.to_owned() }),
             Some(coefficient) => Ok(coefficient),
             None => Err(Error::UnknownCoefficient {
                 name: name.to_owned(),
@@ -94,7 +123,7 @@ impl Estimates {
         }
     }
 
-    /// The covariance of the estimates, row by row, with NaN for those that are aliased.
+    /// The covariance of the estimates, row by row, with NaN for those that are aliased or unbounded.
     pub fn covariance(&self) -> Vec<Vec<f64>> {
         self.scaled_inverse(self.dispersion)
     }
@@ -105,14 +134,15 @@ impl Estimates {
     }
 
     fn scaled_inverse(&self, scale: f64) -> Vec<Vec<f64>> {
+        let factor = |column: usize| match self.statuses.get(column) {
+            Some(Status::Ordinary) => 1.0,
+            Some(Status::Positive) => self.values[column],
+            _ => f64::NAN,
+        };
         let mut matrix = self.basis.inverse();
         for (i, row) in matrix.iter_mut().enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
-                *entry *= if self.basis.is_aliased(i) || self.basis.is_aliased(j) {
-                    f64::NAN
-                } else {
-                    scale
-                };
+                *entry *= scale * factor(i) * factor(j);
             }
         }
         matrix
@@ -122,7 +152,7 @@ impl Estimates {
     pub fn table(&self, level: Level) -> ResultTable {
         let critical = level.critical_value(self.distribution);
         let intervals = self.iter().map(|coefficient| {
-            Interval::around(coefficient.estimate, critical * coefficient.std_error)
+            coefficient.within(critical)
         });
         let letter = if self.distribution == Distribution::Normal { "z" } else { "t" };
         ResultTable::new("coefficients", "Coefficients")
@@ -141,6 +171,7 @@ pub struct Coefficient<'a> {
     estimate: f64,
     std_error: f64,
     distribution: Distribution,
+    status: Status,
 }
 
 impl<'a> Coefficient<'a> {
@@ -151,7 +182,20 @@ impl<'a> Coefficient<'a> {
 
     /// Whether the column was left out as a combination of earlier ones. Every number is then NaN.
     pub fn is_aliased(&self) -> bool {
-        self.estimate.is_nan()
+        self.status == Status::Aliased
+    }
+
+    /// Whether the likelihood rises without limit as the coefficient grows. Every number is then NaN.
+    pub fn is_unbounded(&self) -> bool {
+        self.status == Status::Unbounded
+    }
+
+    /// The interval of so many standard errors on each side.
+    pub fn within(&self, critical: f64) -> Interval {
+        match self.status {
+            Status::Positive => Interval::around(self.estimate.ln(), critical * self.std_error / self.estimate).map(f64::exp),
+            _ => Interval::around(self.estimate, critical * self.std_error),
+        }
     }
 
     /// The estimate.
@@ -166,7 +210,8 @@ impl<'a> Coefficient<'a> {
 
     /// The test that the coefficient is zero.
     pub fn test(&self) -> Test {
-        Test::of_ratio(self.estimate, self.std_error, self.distribution)
+        let signal = if self.status == Status::Positive { f64::NAN } else { self.estimate };
+        Test::of_ratio(signal, self.std_error, self.distribution)
     }
 
     /// The estimate divided by its standard error.
@@ -185,9 +230,6 @@ impl<'a> Coefficient<'a> {
     ///
     /// [`Error::Level`] unless the level is strictly between 0 and 1.
     pub fn interval(&self, level: f64) -> Result<Interval, Error> {
-        Ok(Interval::around(
-            self.estimate,
-            Level::new(level)?.critical_value(self.distribution) * self.std_error,
-        ))
+        Ok(self.within(Level::new(level)?.critical_value(self.distribution)))
     }
 }

@@ -23,7 +23,7 @@ mod test;
 
 pub use anova::{Anova, Variation};
 pub use correlation::Correlation;
-pub use distribution::Distribution;
+pub use distribution::{Distribution, Outcome, log_normal_tail, stirling_error};
 pub use error::Error;
 pub use estimates::{Coefficient, Estimates};
 pub use interval::{Interval, Level};

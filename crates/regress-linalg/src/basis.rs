@@ -79,7 +79,8 @@ impl Basis {
         self.kept().count()
     }
 
-    pub(crate) fn has_constant(&self) -> bool {
+    /// Whether column 0 is a constant.
+    pub fn has_constant(&self) -> bool {
         self.0.constant
     }
 
@@ -93,7 +94,7 @@ impl Basis {
         self.0.precision
     }
 
-    fn kept(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn kept(&self) -> impl Iterator<Item = usize> {
         (0..self.width()).filter(|&column| !self.is_aliased(column))
     }
 
@@ -107,6 +108,27 @@ impl Basis {
 
     pub(crate) fn squares(&self, column: usize) -> f64 {
         self.0.squares[column]
+    }
+
+    /// Adds a column that is not shifted.
+    pub(crate) fn push(&mut self, relation: &[Extended], squares: f64) {
+        self.0.shifts.push(0.0);
+        self.0.squares.push(squares);
+        self.0.relations.push(relation);
+    }
+
+    /// A basis in the same coordinates for the constant alone, under weights of the given sum.
+    pub fn of_constant(&self, total_weight: f64) -> Self {
+        let mut parts = Parts { relations: Triangle::zeros(self.width()), squares: vec![0.0; self.width()], slack: Vec::new(), ..self.0.clone() };
+        if parts.constant {
+            (*parts.relations.at_mut(0, 0), parts.squares[0]) = (Extended::ONE, total_weight);
+        }
+        Self(parts)
+    }
+
+    /// ln det X′WX, over the columns that are not aliased.
+    pub fn log_determinant(&self) -> f64 {
+        self.kept().map(|column| self.squares(column).ln()).sum()
     }
 
     /// Drops the last column.
@@ -172,9 +194,9 @@ impl Basis {
         (0..width).map(|i| (0..width).map(|j| inverse[(i.max(j), i.min(j))]).collect()).collect()
     }
 
-    /// Whether this could be the basis of a matrix with the given layout.
+    /// Whether this could be the basis of a matrix with the given layout, perhaps with a border.
     pub fn suits(&self, layout: &Layout) -> bool {
-        (layout.constant, layout.width()) == (self.0.constant, self.width())
+        layout.constant == self.0.constant && layout.width() <= self.width()
     }
 
     pub(crate) fn check(&self, layout: &Layout, block: &Block<'_>) -> Result<(), Error> {
@@ -232,34 +254,26 @@ impl Basis {
         Ok(leverage)
     }
 
-    /// For each row of a block, the first aliased column whose relation the row breaks. The data
-    /// say nothing about a fitted value at such a row.
+    /// For each aliased column, by how much each row of a block misses its relation: zero if by no
+    /// more than rounding. The data say nothing about a fitted value at a row that misses one.
     ///
     /// # Errors
     ///
     /// [`Error::Shape`] if the block does not have this basis's columns.
-    pub fn broken_relations(
-        &self,
-        layout: &Layout,
-        block: &Block<'_>,
-    ) -> Result<Vec<Option<usize>>, Error> {
+    pub fn departures(&self, layout: &Layout, block: &Block<'_>) -> Result<Vec<(usize, Vec<f64>)>, Error> {
         self.check(layout, block)?;
-        let mut broken = vec![None; block.rows];
-        for &(column, slack) in &self.0.slack {
-            let residual = self.residual(layout, block, column, Precision::Extended);
-            for (row, missed) in residual.rounded().iter().enumerate() {
+        let departures = self.0.slack.iter().map(|&(column, slack)| {
+            let mut missed = self.residual(layout, block, column, Precision::Extended).into_rounded();
+            for (row, missed) in missed.iter_mut().enumerate() {
                 // A row far outside the data has larger rounding errors than `slack` allows for.
-                let own_rounding = || {
-                    Self::ALLOWANCE
-                        * Pass::ROUNDING
-                        * block.term_sizes(layout, self.relation(column), row)
-                };
-                if missed.abs() > slack && broken[row].is_none() && missed.abs() > own_rounding() {
-                    broken[row] = Some(column);
+                let own_rounding = || Self::ALLOWANCE * Pass::ROUNDING * block.term_sizes(layout, self.relation(column), row);
+                if missed.abs() <= slack || missed.abs() <= own_rounding() {
+                    *missed = 0.0;
                 }
             }
-        }
-        Ok(broken)
+            (column, missed)
+        });
+        Ok(departures.collect())
     }
 
     /// The relations that made columns aliased. `norms` gives the root mean square of each

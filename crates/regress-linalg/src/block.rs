@@ -1,5 +1,8 @@
 //! A few consecutive rows of a matrix that is never built whole.
 
+use std::borrow::Cow;
+
+use crate::kernel::vector::{shifted_dot, sum};
 use crate::kernel::vectorized;
 use crate::{Extended, Layout, Precision, Values};
 
@@ -20,7 +23,7 @@ pub struct Block<'a> {
 #[derive(Clone, Debug)]
 pub struct Indicator<'a> {
     /// For each row, the position in the layout of the column that it uses, or [`Self::ABSENT`].
-    pub columns: Vec<u32>,
+    pub columns: Cow<'a, [u32]>,
     /// The value in that column, if it is not 1.
     pub values: Option<Values<'a>>,
 }
@@ -39,6 +42,52 @@ impl Block<'_> {
     /// An unweighted block with no columns yet.
     pub fn new(rows: usize) -> Self {
         Self { rows, dense: Vec::new(), sparse: Vec::new(), weights: None }
+    }
+
+    /// The same rows and columns, borrowed, under other weights.
+    pub fn reweighted<'b>(&'b self, weights: Option<&'b [f64]>) -> Block<'b> {
+        let borrow = |indicator: &'b Indicator<'_>| Indicator { columns: Cow::Borrowed(&indicator.columns), values: indicator.values.as_ref().map(Values::borrowed) };
+        Block { rows: self.rows, dense: self.dense.iter().map(Values::borrowed).collect(), sparse: self.sparse.iter().map(borrow).collect(), weights }
+    }
+
+    /// The same rows and columns, owned, without weights.
+    pub fn into_owned(self) -> Block<'static> {
+        let own = |Indicator { columns, values }| Indicator { columns: Cow::into_owned(columns).into(), values: values.map(Values::into_owned) };
+        Block { rows: self.rows, dense: self.dense.into_iter().map(Values::into_owned).collect(), sparse: self.sparse.into_iter().map(own).collect(), weights: None }
+    }
+
+    /// Adds Σᵢ factorᵢ · (columnᵢ − shift) to each column's sum, unless it is dense and skipped.
+    pub(crate) fn project(&self, layout: &Layout, shifts: &[f64], (factors, skipped): (&[f64], &[bool]), precision: Precision, sums: &mut [Extended]) {
+        let dense = layout.dense.iter().zip(&self.dense).filter(|(column, _)| skipped.get(**column) != Some(&true));
+        vectorized(
+            #[inline(always)]
+            || {
+                if layout.constant {
+                    sums[0] += match precision {
+                        Precision::Standard => sum(factors).into(),
+                        Precision::Extended => factors.iter().fold(Extended::ZERO, |sum, &factor| sum + factor.into()),
+                    };
+                }
+                for (&column, values) in dense {
+                    if precision == Precision::Standard {
+                        sums[column] += shifted_dot(values.rounded(), shifts[column], factors).into();
+                    } else {
+                        for (row, &factor) in factors.iter().enumerate() {
+                            sums[column] += (values.at(row) - shifts[column].into()) * factor.into();
+                        }
+                    }
+                }
+                for indicator in &self.sparse {
+                    for (row, (&column, &factor)) in indicator.columns.iter().zip(factors).enumerate() {
+                        match (sums.get_mut(column as usize), &indicator.values) {
+                            (Some(sum), Some(values)) => *sum += values.at(row) * factor.into(),
+                            (Some(sum), None) => *sum += factor.into(),
+                            (None, _) => {}
+                        }
+                    }
+                }
+            },
+        );
     }
 
     /// Σₖ |coefficientₖ · columnₖ| in one row, without the constant.
@@ -85,7 +134,7 @@ impl Block<'_> {
                 },
             );
             for indicator in &self.sparse {
-                for (row, (sum, &column)) in high.iter_mut().zip(&indicator.columns).enumerate() {
+                for (row, (sum, &column)) in high.iter_mut().zip(&*indicator.columns).enumerate() {
                     *sum += coefficient(column).high * indicator.value(row).high;
                 }
             }

@@ -91,6 +91,17 @@ impl CrossProducts {
         Ok(())
     }
 
+    /// Takes away the sums of other rows, as if their weights were negative.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::merge`].
+    pub fn subtract(&mut self, mut other: Self) -> Result<(), Error> {
+        other.products.all_mut().iter_mut().for_each(|product| *product = -*product);
+        other.weight = -other.weight;
+        self.merge(other)
+    }
+
     /// Restates the sums about other shifts, which must be zero if there is no constant.
     ///
     /// With δ the change in each column and s its sum, the products gain δs′ + sδ′ + δδ′·Σweight.

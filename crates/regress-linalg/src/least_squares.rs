@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::decompose::Task;
 use crate::kernel::vector::add_multiple;
 use crate::kernel::vectorized;
 use crate::{
@@ -64,7 +65,7 @@ impl LeastSquares {
     ) -> Result<(Self, CrossProducts, Vec<Dependency>), E> {
         let response =
             *layout.dense.last().filter(|&&last| last + 1 == layout.width()).ok_or(Error::Shape)?;
-        let mut whole = Decomposition::with_response(layout, Some(response), rows, fold)?;
+        let mut whole = Decomposition::solve(Task { response: Some(response), rows, ..Task::new(layout) }, fold)?;
         let basis = &whole.basis;
         let mut coefficients: Vec<Extended> =
             basis.relation(response)[..response].iter().map(|&entry| -entry).collect();

@@ -34,6 +34,7 @@ mod extended;
 mod kernel;
 mod layout;
 mod least_squares;
+mod newton;
 mod triangle;
 mod values;
 
@@ -48,4 +49,12 @@ pub use extended::{Extended, Precision};
 pub use kernel::survey::{Checksum, Survey, sum_of_logs};
 pub use layout::{Layout, Origin, Storage};
 pub use least_squares::LeastSquares;
+pub use newton::{add_scaled, inner_product};
 pub use values::Values;
+
+/// Pieces for writing loops that are compiled for the processor's own vector instructions.
+pub mod vector {
+    pub use crate::kernel::elementary::{exp, ln_1p};
+    pub use crate::kernel::vector::sum;
+    pub use crate::kernel::vectorized;
+}

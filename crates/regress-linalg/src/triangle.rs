@@ -24,6 +24,10 @@ impl Triangle {
         self.0.len() == entries(size)
     }
 
+    pub(crate) fn push(&mut self, row: &[Extended]) {
+        self.0.extend_from_slice(row);
+    }
+
     /// Keeps the leading `size` rows.
     pub(crate) fn truncate(&mut self, size: usize) {
         self.0.truncate(entries(size));

@@ -28,7 +28,7 @@ impl From<Vec<f64>> for Values<'_> {
     }
 }
 
-impl Values<'_> {
+impl<'a> Values<'a> {
     pub(crate) fn from_parts(high: Vec<f64>, low: Vec<f64>) -> Self {
         Self { high: high.into(), low: Some(low.into()) }
     }
@@ -42,6 +42,17 @@ impl Values<'_> {
     /// The numbers, each rounded to `f64`, without a copy where they are owned.
     pub fn into_rounded(self) -> Vec<f64> {
         self.high.into_owned()
+    }
+
+    /// The numbers, each rounded to `f64`, without a copy.
+    pub fn into_cow(self) -> Cow<'a, [f64]> {
+        self.high
+    }
+
+    /// The same numbers, owned.
+    pub fn into_owned(self) -> Values<'static> {
+        let owned = |part: Cow<'_, [f64]>| Cow::from(part.into_owned());
+        Values { high: owned(self.high), low: self.low.map(owned) }
     }
 
     /// The same numbers, without a copy.
@@ -99,8 +110,7 @@ impl Values<'_> {
         if exponent < 0 {
             return ones().over(&power, precision);
         }
-        let owned = |part: Cow<'_, [f64]>| Cow::from(part.into_owned());
-        Values { high: owned(power.high), low: power.low.map(owned) }
+        power.into_owned()
     }
 
     #[inline(always)]

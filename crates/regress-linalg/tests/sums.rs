@@ -154,7 +154,7 @@ fn blocks_and_sums_of_another_shape_are_refused() {
     );
     let block = |column| Block {
         dense: vec![vec![1.0].into()],
-        sparse: vec![Indicator { columns: vec![column], values: None }; 2],
+        sparse: vec![Indicator { columns: vec![column].into(), values: None }; 2],
         ..Block::new(1)
     };
     let mut accumulator = Accumulator::new(&narrow.layout, Precision::Standard);

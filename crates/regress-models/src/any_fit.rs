@@ -7,7 +7,7 @@ use regress_inference::report::{Report, ResultTable};
 use regress_inference::{Estimates, Level};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fit, Fitted, IntervalKind, Linear, Predictions, Residuals};
+use crate::{Custom, Error, Fit, Fitted, Generalized, IntervalKind, Linear, Predictions, Residuals};
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
 macro_rules! kinds {
@@ -41,7 +41,6 @@ macro_rules! kinds {
                 fn try_from(any: AnyFit) -> Result<Self, Error> {
                     match any {
                         AnyFit::$kind(fit) => Ok(fit),
-                        #[allow(unreachable_patterns)]
                         other => Err(Error::WrongKind { found: other.kind(), expected: $kind::KIND }),
                     }
                 }
@@ -53,6 +52,10 @@ macro_rules! kinds {
 kinds! {
     /// Least squares.
     Linear,
+    /// A generalized linear model.
+    Generalized,
+    /// The user's own likelihood.
+    Custom,
 }
 
 impl AnyFit {

@@ -7,6 +7,43 @@ pub enum Error {
     /// The formula has nothing to the left of `~`.
     #[error("the formula has no response\n  help: name it before the ~, as in y ~ x")]
     NoResponse,
+    /// The response is not of the kind that the model describes.
+    #[error("the response `{response}` {problem}\n  help: {help}")]
+    UnsuitableResponse {
+        /// The response.
+        response: String,
+        /// What is wrong with it, with the row where there is one.
+        problem: String,
+        /// The way out.
+        help: &'static str,
+    },
+    /// Some predictors tell the outcomes apart so well that no coefficient has a finite estimate.
+    #[error("{} separation by {}: the likelihood grows without limit, so there are no finite estimates\n  help: {help}", if *complete { "complete" } else { "quasi-complete" }, terms.join(", "))]
+    Separation {
+        /// Terms that are enough to separate the outcomes.
+        terms: Vec<String>,
+        /// Whether every row is predicted perfectly.
+        complete: bool,
+        /// The way out.
+        help: &'static str,
+    },
+    /// The search for the maximum of the likelihood failed.
+    #[error("the fit did not converge: {reason}")]
+    NotConverged {
+        /// What happened, and the way out.
+        reason: &'static str,
+    },
+    /// The model cannot do what was asked.
+    #[error("{0}")]
+    Unsupported(&'static str),
+    /// No term of the model has the label.
+    #[error("the model has no term `{term}`\n  help: its terms are {known}")]
+    UnknownTerm {
+        /// The label.
+        term: String,
+        /// The labels that there are, as a list for people.
+        known: String,
+    },
     /// The formula has no term and no intercept.
     #[error("the formula leaves nothing to estimate\n  help: y ~ 1 fits only an intercept")]
     NoCoefficients,

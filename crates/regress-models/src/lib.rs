@@ -14,19 +14,24 @@
 
 mod any_fit;
 mod correlation;
+mod custom;
 mod error;
 mod fit;
+mod glm;
 mod linear;
 mod model;
 mod prediction;
 mod residuals;
 mod sample;
+mod solver;
 mod warning;
 
 pub use any_fit::AnyFit;
 pub use correlation::Correlations;
+pub use custom::{Custom, Jet, MaximumLikelihood};
 pub use error::Error;
 pub use fit::{Fit, Fitted};
+pub use glm::{Family, Generalized, Glm, Link, PseudoRSquared, ResidualKind, TermTest};
 pub use linear::{Linear, Ols};
 pub use model::Model;
 pub use prediction::{IntervalKind, Prediction, Predictions, Support};

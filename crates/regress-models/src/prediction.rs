@@ -9,7 +9,7 @@ use regress_data::Source;
 use regress_formula::{Encoded, Purpose, Reader, Weights};
 use regress_inference::report::{Property, Report, ResultTable, Section, Style};
 use regress_inference::{Interval, Level};
-use regress_linalg::Basis;
+use regress_linalg::{Basis, Precision};
 
 use crate::{Error, Fit, Warning};
 
@@ -40,8 +40,8 @@ pub enum Support {
         /// The position among the coefficients of the aliased column.
         aliased: usize,
     },
-    /// The prediction is too large for `f64`.
-    Overflow,
+    /// The mean there is too large for `f64`, or is not one that the model's distribution can have.
+    OutsideModel,
 }
 
 /// The prediction for one row. Its numbers are NaN if [`Self::support`] gives a reason for none.
@@ -58,7 +58,7 @@ impl Prediction {
         Self { estimate, std_error, interval, support: Support::Interpolation }
     }
 
-    fn none(support: Support) -> Self {
+    pub(crate) fn none(support: Support) -> Self {
         Self {
             estimate: f64::NAN,
             std_error: f64::NAN,
@@ -109,7 +109,7 @@ impl Predictions {
     /// missing values, rows that the data cannot determine, and the marks of extrapolation.
     pub(crate) fn gather<T>(
         fit: &Fit<T>,
-        basis: &Basis,
+        (precision, relations): (Precision, Option<&Basis>),
         data: &dyn Source,
         (kind, level): (IntervalKind, Level),
         predict: impl Fn(&Encoded<'_>) -> Result<Vec<Prediction>, Error> + Sync,
@@ -123,22 +123,24 @@ impl Predictions {
         let (reader, extent) = (Reader::new(design, data, purpose)?, fit.sample.extent(design));
         let mut rows = Vec::with_capacity(data.rows().unwrap_or(0));
         reader.fold(
-            basis.precision(),
+            precision,
             || (),
             |(), blocks| {
                 let mut rows = Vec::new();
                 while let Some(encoded) = blocks.advance()? {
                     let (covered, start) = (encoded.covered(), rows.len());
                     rows.resize(start + covered.len(), Prediction::none(Support::MissingValue));
-                    let broken = basis.broken_relations(design.layout(), &encoded.block)?;
+                    let departures = relations.map(|basis| basis.departures(design.layout(), &encoded.block)).transpose()?.unwrap_or_default();
+                    let broken = (0..).map(|row| departures.iter().find(|(_, missed)| missed[row] != 0.0).map(|&(column, _)| column));
                     let judged = extent.support(&encoded)?.into_iter().zip(broken);
                     for ((index, prediction), (support, broken)) in
                         encoded.indexes().zip(predict(&encoded)?).zip(judged)
                     {
                         rows[start + index - covered.start] = match broken {
                             Some(aliased) => Prediction::none(Support::Undetermined { aliased }),
+                            None if prediction.support != Support::Interpolation => prediction,
                             None if !prediction.estimate.is_finite() => {
-                                Prediction::none(Support::Overflow)
+                                Prediction::none(Support::OutsideModel)
                             }
                             None => Prediction { support, ..prediction },
                         };
@@ -181,9 +183,9 @@ impl Predictions {
             Support::OutsideRange => "a predictor is outside its range".into(),
             Support::FarFromData => "this combination of predictors is far from the data".into(),
             Support::MissingValue => "a predictor is missing".into(),
-            Support::Overflow => "the prediction is too large to compute".into(),
+            Support::OutsideModel => "the model has no valid mean here".into(),
             Support::Undetermined { aliased } => Cow::from(format!(
-                "the data cannot determine this: it depends on {}, which is aliased",
+                "the data cannot determine this: it depends on {}, which has no estimate",
                 self.names[aliased]
             )),
         };

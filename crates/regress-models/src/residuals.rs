@@ -22,7 +22,7 @@ impl Residuals {
         fit: &Fit<T>,
         data: &dyn Source,
         precision: Precision,
-        compute: impl Fn(&Encoded<'_>) -> Result<(Vec<f64>, Vec<f64>), Error> + Sync,
+        compute: impl Fn(Encoded<'_>) -> Result<(Vec<f64>, Vec<f64>), Error> + Sync,
     ) -> Result<Self, Error> {
         let mut all = Self::default();
         let tally = Reader::new(&fit.design, data, Purpose::Fit)?.fold(
@@ -31,8 +31,9 @@ impl Residuals {
             |(), blocks| {
                 let mut segment = Self::default();
                 while let Some(encoded) = blocks.advance()? {
-                    let (fitted, values) = compute(&encoded)?;
-                    segment.append(Self { rows: encoded.indexes().collect(), fitted, values });
+                    let rows = encoded.indexes().collect();
+                    let (fitted, values) = compute(encoded)?;
+                    segment.append(Self { rows, fitted, values });
                 }
                 Ok::<_, Error>(segment)
             },
@@ -64,7 +65,7 @@ impl Residuals {
         &self.fitted
     }
 
-    /// The response less the fitted value, not weighted.
+    /// The residuals: the response less the fitted value, unless another kind was asked for.
     pub fn values(&self) -> &[f64] {
         &self.values
     }

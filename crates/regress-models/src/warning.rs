@@ -25,6 +25,18 @@ pub enum Warning {
         /// The columns that it is made of, with their coefficients, unless rounding hides them.
         relation: Option<Vec<(String, f64)>>,
     },
+    /// The likelihood rises without limit as some coefficients grow, because some rows can be
+    /// predicted perfectly. The other coefficients are those of the limit.
+    Unbounded {
+        /// The coefficients that have no finite estimate.
+        columns: Vec<String>,
+        /// How many rows are predicted perfectly.
+        rows: usize,
+    },
+    /// The counts vary no more than Poisson counts, so a negative binomial fit is the Poisson fit.
+    NoOverdispersion,
+    /// The weights of a binomial model, which count trials, make fractions of successes.
+    FractionalTrials,
     /// A column does not vary.
     Constant {
         /// The column.
@@ -53,6 +65,9 @@ impl Warning {
         match self {
             Self::Missing { .. } => "missing",
             Self::Aliased { .. } => "aliased",
+            Self::Unbounded { .. } => "unbounded",
+            Self::NoOverdispersion => "no_overdispersion",
+            Self::FractionalTrials => "fractional_trials",
             Self::Constant { .. } => "constant",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
@@ -78,6 +93,9 @@ impl fmt::Display for Warning {
             Self::Aliased { column, relation: None } => write!(f, "{column} adds only rounding to the columns before it, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
+            Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so there is no finite estimate of {}", columns.join(", ")),
+            Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
+            Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),
             Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),
             Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),

@@ -72,7 +72,7 @@ pub mod prelude {
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, Format, Saved};
     pub use regress_models::{
-        AnyFit, Correlations, Fit, IntervalKind, Linear, Model, Ols, Support, Warning,
+        AnyFit, Correlations, Family, Fit, Generalized, Glm, IntervalKind, Linear, Link, MaximumLikelihood, Model, Ols, ResidualKind, Support, Warning,
     };
 
     pub use crate::datasets;

@@ -5,7 +5,7 @@ use regress_data::Kind;
 use super::compiler::Compiler;
 use super::function::FUNCTIONS;
 use super::variable::VARIABLE_FUNCTIONS;
-use super::{Expression, Function, Node, Output, Step, Summary};
+use super::{Expression, Function, Node, Step, Summary};
 use crate::Error;
 use crate::error::suggest;
 use crate::syntax::{Argument, Expr, Form, Operator, quoted};
@@ -16,19 +16,6 @@ const LARGEST_WHOLE_POWER: f64 = 1024.0;
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expr: &Expr) -> Result<Expression, Error> {
         Ok(Expression { label: expr.to_string(), span: expr.span.clone(), node: self.node(expr)? })
-    }
-
-    /// Whether a node's values are false and true.
-    pub(super) fn is_boolean(&self, node: &Node) -> bool {
-        match node {
-            Node::Input(input) => self.inputs[*input].kind == Kind::Boolean,
-            Node::HasLabel(..) => true,
-            Node::Call(function, _) => function.output == Output::Boolean,
-            Node::Chain(_, steps) => {
-                matches!(steps.last(), Some((Step::Apply(function), _)) if function.output == Output::Boolean)
-            }
-            Node::Constant(_) | Node::Statistic(_) | Node::Power(..) => false,
-        }
     }
 
     fn node(&mut self, expr: &Expr) -> Result<Node, Error> {

@@ -114,17 +114,16 @@ pub(crate) fn compile(
         expression.node.for_each_input(|input| compiler.inputs[input].is_predictor = true);
     }
 
-    let response =
-        formula.response.as_ref().map(|response| compiler.expression(response)).transpose()?;
-    if let Some(response) = &response
-        && let Some(same) = variables.iter().find(|variable| variable.value.label == response.label)
-    {
-        return Err(invalid(
-            text,
-            &same.value.span,
-            "the response is also a predictor",
-            "remove it from the right-hand side",
-        ));
+    let predictors = variables.len();
+    for response in formula.response.iter().flat_map(|response| match &response.form {
+        Form::Call(name, columns) if name == "cbind" && !columns.is_empty() => columns.iter().map(|column| &column.value).collect(),
+        _ => vec![response],
+    }) {
+        let response = compiler.response(response)?;
+        if let Some(same) = variables[..predictors].iter().find(|variable| variable.value.label == response.value.label) {
+            return Err(invalid(text, &same.value.span, "the response is also a predictor", "remove it from the right-hand side"));
+        }
+        variables.push(response);
     }
     let weights = weights.map(|weights| compiler.weights(weights)).transpose()?;
 
@@ -141,7 +140,8 @@ pub(crate) fn compile(
         statistics: compiler.statistics,
         variables,
         intercept,
-        response,
+        response: formula.response.as_ref().map(Expr::to_string),
+        predictors,
         offsets,
         weights,
     })

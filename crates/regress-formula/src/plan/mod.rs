@@ -49,13 +49,20 @@ pub(crate) struct Plan {
     pub(crate) variables: Vec<Variable>,
     pub(crate) intercept: bool,
     pub(crate) terms: Vec<Vec<Coded>>,
-    pub(crate) response: Option<Expression>,
+    /// The response's label, if there is one.
+    pub(crate) response: Option<String>,
+    /// How many of the variables belong to terms. The rest are the response's columns.
+    pub(crate) predictors: usize,
     pub(crate) offsets: Vec<Expression>,
     /// The weights, and their place among the inputs.
     pub(crate) weights: Option<(Weights, usize)>,
 }
 
 impl Plan {
+    pub(crate) fn responses(&self) -> &[Variable] {
+        &self.variables[self.predictors..]
+    }
+
     /// The inputs that predictions do arithmetic on, with their places.
     pub(crate) fn numeric_predictors(&self) -> impl Iterator<Item = (usize, &Input)> {
         self.inputs.iter().enumerate().filter(|(_, input)| input.is_predictor && input.is_number)
@@ -121,6 +128,17 @@ impl Node {
                 arguments.iter().for_each(|argument| argument.for_each_leaf(visit))
             }
             leaf => visit(leaf),
+        }
+    }
+
+    /// Whether the values are false and true.
+    pub(crate) fn is_boolean(&self, inputs: &[Input]) -> bool {
+        match self {
+            Self::Input(input) => inputs[*input].kind == Kind::Boolean,
+            Self::HasLabel(..) => true,
+            Self::Call(function, _) => function.output == Output::Boolean,
+            Self::Chain(_, steps) => matches!(steps.last(), Some((Step::Apply(function), _)) if function.output == Output::Boolean),
+            Self::Constant(_) | Self::Statistic(_) | Self::Power(..) => false,
         }
     }
 

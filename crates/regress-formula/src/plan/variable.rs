@@ -12,6 +12,8 @@ use crate::syntax::{Argument, Expr, Form, Operator};
 pub(super) const VARIABLE_FUNCTIONS: [&str; 5] =
     ["poly", "factor", "as.factor", "relevel", "offset"];
 
+const FACTOR_FUNCTIONS: [&str; 3] = ["factor", "as.factor", "relevel"];
+
 /// Even extended precision cannot tell this power from the lower ones.
 const HIGHEST_POWER: f64 = 100.0;
 
@@ -27,7 +29,7 @@ impl Compiler<'_> {
                 Form::Call(name, arguments) if name == "poly" => {
                     self.polynomial(call, arguments)?
                 }
-                Form::Call(name, _) if VARIABLE_FUNCTIONS.contains(&name.as_str()) => {
+                Form::Call(name, _) if FACTOR_FUNCTIONS.contains(&name.as_str()) => {
                     let (node, factor) = self.factor(call)?;
                     (node, Shape::Factor(factor))
                 }
@@ -43,10 +45,20 @@ impl Compiler<'_> {
         })
     }
 
+    /// A column of the response: categories if it is text or is called a factor, and else numbers.
+    pub(super) fn response(&mut self, expr: &Expr) -> Result<Variable, Error> {
+        let source = match &expr.form {
+            Form::Name(name) if self.input(name, &expr.span).is_ok_and(|input| self.inputs[input].kind == Kind::Label) => Source::Column(name),
+            Form::Call(name, _) if FACTOR_FUNCTIONS.contains(&name.as_str()) => Source::Call(expr),
+            _ => return Ok(Variable { value: self.expression(expr)?, shape: Shape::Number }),
+        };
+        self.variable(Atom { label: expr.to_string().into(), source, span: expr.span.clone() })
+    }
+
     fn kind(&self, node: &Node) -> Kind {
         match node {
             Node::Input(input) => self.inputs[*input].kind,
-            _ if self.is_boolean(node) => Kind::Boolean,
+            _ if node.is_boolean(&self.inputs) => Kind::Boolean,
             _ => Kind::Number,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use regress_data::Place;
 use regress_linalg::{Block, Checksum, Indicator, Layout, Precision, Values};
 
 use super::{Evaluator, Frame, Frames, Mode, Purpose};
@@ -25,8 +26,9 @@ pub struct Blocks<'a, 'b> {
 pub struct Encoded<'a> {
     /// The columns of the design, and the weights.
     pub block: Block<'a>,
-    /// The response, unless the rows are read for prediction.
-    pub response: Option<Values<'a>>,
+    /// The response's columns, unless the rows are read for prediction. Categories are numbered
+    /// from 0.
+    pub response: Vec<Values<'a>>,
     /// The sum of the offsets, if there are any.
     pub offset: Option<Values<'a>>,
     frame: &'a Frame<'a>,
@@ -43,6 +45,11 @@ impl<'a> Encoded<'a> {
     /// The index in the source of each row of the block.
     pub fn indexes(&self) -> impl Iterator<Item = usize> {
         (0..self.block.rows).map(|row| self.frame.index(row))
+    }
+
+    /// Where a row of the block is in the source, for a message. This may be slow.
+    pub fn place(&self, row: usize) -> Place {
+        self.frame.place(row)
     }
 
     /// The frequencies of the rows, if that is what the weights are.
@@ -79,7 +86,7 @@ impl<'a> Encoded<'a> {
 
     /// The block with the response, less any offset, as one more dense column.
     pub fn with_response(mut self) -> Block<'a> {
-        self.block.dense.extend(self.response.map(|response| match &self.offset {
+        self.block.dense.extend(self.response.into_iter().map(|response| match &self.offset {
             Some(offset) => response.minus(offset, self.precision),
             None => response,
         }));
@@ -122,7 +129,8 @@ impl<'a, 'b> Blocks<'a, 'b> {
 
         let mut computed = Vec::with_capacity(plan.variables.len());
         let mut factors = 0;
-        for (variable, learned) in plan.variables.iter().zip(&design.learned) {
+        let needed = if frame.scan.purpose == Purpose::Fit { plan.variables.len() } else { plan.predictors };
+        for (variable, learned) in plan.variables.iter().zip(&design.learned).take(needed) {
             computed.push(match (&variable.shape, learned) {
                 (Shape::Polynomial { powers, .. }, Learned::Basis(basis)) => {
                     Computed::Columns(basis.columns(&evaluator, &variable.value, powers)?)
@@ -134,7 +142,7 @@ impl<'a, 'b> Blocks<'a, 'b> {
                     factors += 1;
                     self.recoders.resize_with(self.recoders.len().max(factors), Recoder::default);
                     let codes = self.recoders[factors - 1].codes(&evaluator, variable, levels)?;
-                    if let Some(input) = design.checked_input(computed.len()) {
+                    if let Some(input) = design.checked_input(computed.len()).filter(|_| !frame.scan.is_replay) {
                         let checksum = &mut self.frames.tally.inputs[input].levels;
                         *checksum = checksum.then(Checksum::of_codes(&codes));
                     }
@@ -160,8 +168,12 @@ impl<'a, 'b> Blocks<'a, 'b> {
             let values = evaluator.finite(expression)?;
             offset = Some(offset.map(|sum| sum.plus(&values, precision)).unwrap_or(values));
         }
-        let response = plan.response.as_ref().filter(|_| frame.scan.purpose == Purpose::Fit);
-        let response = response.map(|response| evaluator.finite(response)).transpose()?;
+        let response = computed.drain(plan.predictors..).filter_map(|column| match column {
+            Computed::Number(values) => Some(values),
+            Computed::Levels(codes) => Some(codes.into_iter().map(f64::from).collect::<Vec<_>>().into()),
+            Computed::Columns(_) => None,
+        });
+        let response = response.collect();
         Ok(Some(Encoded { block, response, offset, frame, layout: design.layout(), precision }))
     }
 }

@@ -11,8 +11,14 @@ use crate::plan::{Apply, Expression, Function, Node, Output, Step};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode {
     pub(crate) precision: Precision,
-    /// Whether to move every rounded number a little: see [`Pass::is_perturbed`].
     pub(crate) perturbed: bool,
+}
+
+impl Mode {
+    /// Whether rounded numbers are moved a little: see [`Pass::is_perturbed`].
+    pub fn is_perturbed(self) -> bool {
+        self.perturbed
+    }
 }
 
 impl From<Precision> for Mode {

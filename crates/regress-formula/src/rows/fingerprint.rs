@@ -25,9 +25,9 @@ impl Fingerprint {
             xxh3_64_with_seed(checksum.words().map(u64::to_le_bytes).as_flattened(), hash)
         };
         let mut outcome = plan.weights.iter().fold(0, |hash, &(_, input)| add(hash, input));
-        if let Some(response) = &plan.response {
-            outcome = xxh3_64_with_seed(response.label.as_bytes(), outcome);
-            response.node.for_each_input(|input| outcome = add(outcome, input));
+        for response in plan.responses() {
+            outcome = xxh3_64_with_seed(response.value.label.as_bytes(), outcome);
+            response.value.node.for_each_input(|input| outcome = add(outcome, input));
         }
         Self { outcome: outcome as u32, data: (0..plan.inputs.len()).fold(0, add) as u32 }
     }

@@ -10,10 +10,15 @@ use crate::plan::{Plan, find_column};
 use crate::{Error, Weights};
 
 /// A plan's inputs, found in a source.
+#[derive(Clone)]
 pub(crate) struct Scan<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) source: &'a dyn Source,
     pub(crate) purpose: Purpose,
+    /// Whether an earlier pass found every row usable, so that this one need not look.
+    pub(crate) is_replay: bool,
+    /// One block in this many is read.
+    pub(crate) stride: usize,
     requests: Vec<Request>,
     /// The input that each request is for.
     inputs: Vec<usize>,
@@ -30,6 +35,8 @@ impl<'a> Scan<'a> {
             plan,
             source,
             purpose,
+            is_replay: false,
+            stride: 1,
             requests: Vec::with_capacity(capacity),
             inputs: Vec::with_capacity(capacity),
         };
@@ -85,7 +92,7 @@ impl<'a> Scan<'a> {
                 merge(result)
             },
         )?;
-        if self.purpose == Purpose::Fit {
+        if self.purpose == Purpose::Fit && self.stride == 1 {
             tally.check_not_empty(self.plan)?;
         }
         Ok(tally)
@@ -187,6 +194,8 @@ pub(crate) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub(crate) fn next(&mut self) -> Result<Option<Frame<'a>>, Error> {
+        let period = self.scan.stride * self.block_rows;
+        self.done = ((self.first + self.done).next_multiple_of(if period > self.block_rows { period } else { 1 }) - self.first).min(self.batch.rows());
         let (scan, rows) = (self.scan, self.block_rows.min(self.batch.rows() - self.done));
         if rows == 0 {
             return Ok(None);
@@ -205,6 +214,10 @@ impl<'a> Frames<'a> {
         let start = self.first + self.done;
         let mut frame = Frame { scan, cells, rows, covered: start..start + rows, kept: None };
         self.done += rows;
+        if scan.is_replay {
+            self.tally.used += rows;
+            return Ok(Some(frame));
+        }
 
         // One vector pass finds out that a block is clean, and takes its ranges and checksums.
         let mut surveys: Vec<_> = frame.cells.iter().map(survey_if_complete).collect();

@@ -18,6 +18,7 @@ pub enum Purpose {
 }
 
 /// A design and some data to encode under it.
+#[derive(Clone)]
 pub struct Reader<'a> {
     design: &'a DesignSpec,
     scan: Scan<'a>,
@@ -35,6 +36,19 @@ impl<'a> Reader<'a> {
         purpose: Purpose,
     ) -> Result<Self, Error> {
         Ok(Self { design, scan: Scan::new(&design.plan, source, purpose)? })
+    }
+
+    /// A reader that skips the checks that a whole pass, with this tally, showed to be needless.
+    /// The tallies of its own passes mean nothing.
+    pub fn replaying(mut self, tally: &Tally) -> Self {
+        self.scan.is_replay = tally.incomplete + tally.weightless == 0;
+        self
+    }
+
+    /// A reader of one block in every `stride`.
+    pub fn thinned(mut self, stride: usize) -> Self {
+        self.scan.stride = stride.max(1);
+        self
     }
 
     /// Whether blocks will have weights.

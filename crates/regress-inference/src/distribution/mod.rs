@@ -4,9 +4,13 @@
 //! to 10⁻³⁰⁰ for 1 to 10⁹ degrees of freedom.
 
 mod concentrated;
+mod outcome;
 mod quantile;
+mod special;
 mod tails;
 
+pub use outcome::Outcome;
+pub use special::{log_normal_tail, stirling_error};
 use quantile::{Side, invert};
 use tails::{AbsoluteT, ChiSquared, FisherF, Positive, Tails};
 

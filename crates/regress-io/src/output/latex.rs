@@ -88,6 +88,8 @@ fn escaped(text: &str) -> String {
             '<' | '>' | '|' => escaped.extend(['$', character, '$']),
             '–' => escaped += "--",
             '²' => escaped += "$^2$",
+            'μ' => escaped += r"$\mu$",
+            'θ' => escaped += r"$\theta$",
             'σ' => escaped += r"$\sigma$",
             _ => escaped.push(character),
         }

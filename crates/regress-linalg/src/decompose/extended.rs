@@ -57,6 +57,12 @@ pub(super) fn factor(
     let mut relation = Vec::with_capacity(width);
 
     for j in 0..width {
+        if columns.excludes(j) {
+            elimination.reciprocals.push(Extended::ZERO);
+            factors.squares.push(0.0);
+            factors.aliased.push(true);
+            continue;
+        }
         let squares = elimination.eliminate(j, &mut relation);
         let whole = factors.relations.row_mut(j);
         whole.copy_from_slice(&relation);

@@ -96,6 +96,25 @@ pub struct Decomposition {
     pub sums: CrossProducts,
 }
 
+/// What to decompose.
+pub(crate) struct Task<'a> {
+    pub(crate) layout: &'a Layout,
+    /// A column that counts as aliased only where the fit is exact.
+    pub(crate) response: Option<usize>,
+    pub(crate) rows: Option<usize>,
+    pub(crate) excluded: &'a [bool],
+    /// The shifts, if they are not to be the means.
+    pub(crate) shifts: Option<&'a [f64]>,
+    /// The precision to start at, if the size of the problem is not to decide.
+    pub(crate) precision: Option<Precision>,
+}
+
+impl<'a> Task<'a> {
+    pub(crate) fn new(layout: &'a Layout) -> Self {
+        Self { layout, response: None, rows: None, excluded: &[], shifts: None, precision: None }
+    }
+}
+
 impl Decomposition {
     /// Orthogonalizes a matrix's columns in order, leaving out those that are aliased.
     ///
@@ -111,7 +130,27 @@ impl Decomposition {
         rows: Option<usize>,
         fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
     ) -> Result<Self, E> {
-        Self::with_response(layout, None, rows, fold)
+        Self::solve(Task { rows, ..Task::new(layout) }, fold)
+    }
+
+    /// As [`Self::of`], as if the columns that `excluded` marks were not there.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::of`].
+    pub fn without<E: From<Error>>(layout: &Layout, excluded: &[bool], fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+        Self::solve(Task { excluded, ..Task::new(layout) }, fold)
+    }
+
+    /// The same columns as an earlier basis has, in its coordinates, under other weights. Passes
+    /// start at `precision`, and excluded columns are as if they were not there.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::of`].
+    pub fn reweighted<E: From<Error>>(layout: &Layout, earlier: &Basis, excluded: &[bool], precision: Precision, fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+        let shifts = Some(earlier.shifts().get(..layout.width()).ok_or(Error::Shape)?);
+        Self::solve(Task { excluded, shifts, precision: Some(precision), ..Task::new(layout) }, fold)
     }
 
     /// The relation that each aliased column has to the columns before it.
@@ -120,17 +159,12 @@ impl Decomposition {
         self.basis.dependencies(|k| (sums.products.at(k, k).high / sums.total_weight()).sqrt())
     }
 
-    /// As [`Self::of`]. The `response` column is aliased only where the fit is exact.
-    pub(crate) fn with_response<E: From<Error>>(
-        layout: &Layout,
-        response: Option<usize>,
-        rows: Option<usize>,
-        mut fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
-    ) -> Result<Self, E> {
+    pub(crate) fn solve<E: From<Error>>(task: Task<'_>, mut fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+        let layout = task.layout;
         let is_small = |rows: usize| {
             let factoring = entries(layout.width()) * layout.width();
             rows.saturating_mul(layout.products_per_row())
-                <= SMALL_PROBLEM.saturating_sub(factoring)
+                <= SMALL_PROBLEM.saturating_sub(factoring) && task.precision.is_none()
         };
         let mut run = |pass: Pass<'_>| -> Result<CrossProducts, E> {
             let sums = fold(&pass)?;
@@ -138,13 +172,13 @@ impl Decomposition {
             if agrees { Ok(sums) } else { Err(Error::Shape.into()) }
         };
 
-        if !rows.is_some_and(is_small) {
+        if !task.rows.is_some_and(is_small) && task.precision != Some(Precision::Extended) {
             let abandoned = AtomicBool::new(false);
             let outcome =
-                run(Pass { abandoned: Some(&abandoned), ..Pass::new(layout, Precision::Standard) });
+                run(Pass { abandoned: Some(&abandoned).filter(|_| !task.excluded.contains(&true)), ..Pass::new(layout, Precision::Standard) });
             if !abandoned.into_inner() {
-                let sums = centred(layout, outcome?)?;
-                let columns = Columns::new(layout, response, &sums);
+                let sums = centred(&task, outcome?)?;
+                let columns = Columns::new(&task, &sums);
                 if !is_small(sums.rows)
                     && let Some(factors) = standard::factor(&columns, &sums)
                 {
@@ -157,8 +191,8 @@ impl Decomposition {
         }
 
         let plain = Pass::new(layout, Precision::Extended);
-        let sums = centred(layout, run(plain)?)?;
-        let columns = Columns::new(layout, response, &sums);
+        let sums = centred(&task, run(plain)?)?;
+        let columns = Columns::new(&task, &sums);
         let (mut factors, mut unsettled) = extended::factor(&columns, &sums, None, None);
         let (mut refinement, mut rounds) = (None, 0);
         while let Some(&column) = unsettled.columns.iter().chain(&unsettled.stale).min() {
@@ -187,9 +221,12 @@ impl Decomposition {
 }
 
 /// Restates sums about the means of the dense columns.
-fn centred(layout: &Layout, mut sums: CrossProducts) -> Result<CrossProducts, Error> {
+fn centred(task: &Task<'_>, mut sums: CrossProducts) -> Result<CrossProducts, Error> {
     sums.check_magnitudes()?;
-    if layout.constant && sums.total_weight() > 0.0 {
+    let layout = task.layout;
+    if let Some(shifts) = task.shifts {
+        sums.shift_to(shifts);
+    } else if layout.constant && sums.total_weight() > 0.0 {
         let mut shifts = vec![0.0; layout.width()];
         for &column in &layout.dense {
             shifts[column] = sums.mean(column);
@@ -212,6 +249,7 @@ pub(crate) struct Factors {
 pub(crate) struct Columns<'a> {
     layout: &'a Layout,
     response: Option<usize>,
+    excluded: &'a [bool],
     /// Each column's norm about zero: the scale of the rounding in its values.
     norms: Vec<f64>,
     /// Whether a few rows may outweigh the rest so far as to hide their residuals.
@@ -227,19 +265,21 @@ struct Terms {
 }
 
 impl<'a> Columns<'a> {
-    fn new(layout: &'a Layout, response: Option<usize>, sums: &CrossProducts) -> Self {
+    fn new(&Task { layout, response, excluded, .. }: &Task<'a>, sums: &CrossProducts) -> Self {
         let norm = |column: usize| {
             let (squares, shift) = (sums.products.at(column, column).high, sums.shifts[column]);
-            (squares.max(0.0) + shift * shift * sums.products.at(0, 0).high).sqrt()
+            let moved = shift * (2.0 * sums.products.at(column, 0).high + shift * sums.products.at(0, 0).high);
+            (squares + moved).max(0.0).sqrt()
         };
         let has_extreme_weights =
             sums.total_weight() > EXTREME_WEIGHTS * sums.rows as f64 * sums.lightest;
-        Self {
-            layout,
-            response,
-            norms: (0..layout.width()).map(norm).collect(),
+        Self { layout, response, excluded, norms: (0..layout.width()).map(norm).collect(),
             has_extreme_weights,
         }
+    }
+
+    fn excludes(&self, column: usize) -> bool {
+        self.excluded.get(column) == Some(&true)
     }
 
     /// The norm of the residual that rounding may leave in a column. Any residual that the
@@ -267,7 +307,7 @@ impl<'a> Columns<'a> {
 
     fn into_basis(self, mut factors: Factors, sums: &CrossProducts, precision: Precision) -> Basis {
         let mut slack = Vec::new();
-        for column in (0..self.layout.width()).filter(|&column| factors.aliased[column]) {
+        for column in (0..self.layout.width()).filter(|&column| factors.aliased[column] && !self.excludes(column)) {
             let rounding = Pass::ROUNDING * self.terms(factors.relations.row(column)).all;
             let missed = std::mem::take(&mut factors.squares[column]).max(0.0).sqrt();
             slack.push((

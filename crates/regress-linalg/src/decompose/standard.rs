@@ -29,27 +29,27 @@ pub(crate) fn inverse_cholesky(
     Some(inverse)
 }
 
+/// The same for the sums of some columns, each divided by a scale.
+fn scaled_inverse(sums: &CrossProducts, columns: &[(usize, f64)]) -> Option<Mat<f64>> {
+    let entry = |i: usize, j: usize| sums.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1);
+    columns.iter().all(|&(_, scale)| scale > 0.0).then(|| inverse_cholesky(columns.len(), entry))?
+}
+
 /// Factors the sums, or returns `None` if the problem needs extended precision.
 pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Factors> {
     let width = sums.width();
-    let scales: Vec<f64> = (0..width).map(|i| sums.products.at(i, i).high.sqrt()).collect();
-    if !scales.iter().all(|&scale| scale > 0.0) {
-        return None;
-    }
-    let inverse =
-        inverse_cholesky(width, |i, j| sums.products.at(i, j).high / (scales[i] * scales[j]))?;
+    let kept = (0..width).filter(|&column| !columns.excludes(column));
+    let kept: Vec<_> = kept.map(|column| (column, sums.products.at(column, column).high.sqrt())).collect();
+    let inverse = scaled_inverse(sums, &kept)?;
 
-    let mut factors = Factors {
-        relations: Triangle::zeros(width),
-        squares: Vec::with_capacity(width),
-        aliased: vec![false; width],
-    };
-    for j in 0..width {
-        let length = scales[j] / inverse[(j, j)];
-        for (k, entry) in factors.relations.row_mut(j).iter_mut().enumerate() {
-            *entry = if k == j { 1.0 } else { inverse[(j, k)] * length / scales[k] }.into();
+    let mut factors = Factors { relations: Triangle::zeros(width), squares: vec![0.0; width], aliased: vec![true; width] };
+    for (j, &(column, scale)) in kept.iter().enumerate() {
+        let (relation, length) = (factors.relations.row_mut(column), scale / inverse[(j, j)]);
+        for (k, &(earlier, scale)) in kept[..j].iter().enumerate() {
+            relation[earlier] = (inverse[(j, k)] * length / scale).into();
         }
-        factors.squares.push(length * length);
+        relation[column] = 1.0.into();
+        (factors.squares[column], factors.aliased[column]) = (length * length, false);
     }
     suffices(columns, &factors, sums).then_some(factors)
 }
@@ -66,13 +66,9 @@ pub(super) fn is_hopeless(layout: &Layout, first: &CrossProducts) -> bool {
         .chain(layout.dense.iter().copied())
         .filter(|&column| first.summed[column] > 0.0);
     let columns: Vec<_> = varying.map(|column| (column, first.summed[column].sqrt())).collect();
-    let entry = |i: usize, j: usize| {
-        first.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1)
-    };
     // Factoring takes less time than summing these rows did, but not for only a few of them.
     first.rows > 10 * columns.len()
-        && inverse_cholesky(columns.len(), entry)
-            .is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
+        && scaled_inverse(first, &columns).is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
 }
 
 /// Whether `f64` gives twelve digits for the columns that are not aliased.

@@ -1,5 +1,6 @@
 //! The vector loops. The instruction set is chosen at run time.
 
+pub(crate) mod elementary;
 pub(crate) mod panel;
 pub(crate) mod scatter;
 pub(crate) mod survey;
@@ -19,7 +20,7 @@ pub(crate) struct Line([f64; LINE]);
 ///
 /// Only code inlined into the closure gains, so the closure and its callees are `inline(always)`.
 #[inline(always)]
-pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 

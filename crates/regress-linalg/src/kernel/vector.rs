@@ -1,5 +1,8 @@
 //! Sums, dot products and updates of vectors. Call them inside [`super::vectorized`].
 
+use pulp::{Simd, WithSimd};
+
+use super::prefetch;
 use crate::Extended;
 
 /// Independent sums hide the latency of an addition.
@@ -7,7 +10,7 @@ const LANES: usize = 8;
 
 /// Σ xᵢ.
 #[inline(always)]
-pub(crate) fn sum(values: &[f64]) -> f64 {
+pub fn sum(values: &[f64]) -> f64 {
     let (groups, rest) = values.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for group in groups {
@@ -51,4 +54,33 @@ pub(crate) fn add_multiple(target: &mut [Extended], factor: Extended, source: &[
             *target += factor * source;
         }
     }
+}
+
+/// Σ factorᵢ · (valueᵢ − shift). Meanwhile it asks for the values that follow these in memory.
+pub(crate) fn shifted_dot(values: &[f64], shift: f64, factors: &[f64]) -> f64 {
+    struct Dot<'a>(&'a [f64], f64, &'a [f64]);
+
+    impl WithSimd for Dot<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            let Self(values, shift, factors) = self;
+            let (groups, factor_groups) = (S::as_simd_f64s(values).0.as_chunks::<4>().0, S::as_simd_f64s(factors).0.as_chunks::<4>().0);
+            let (shifts, mut sums) = (simd.splat_f64s(shift), [simd.splat_f64s(0.0); 4]);
+            for (group, factors) in groups.iter().zip(factor_groups) {
+                for (place, sum) in sums.iter_mut().enumerate() {
+                    if (place * S::F64_LANES).is_multiple_of(super::LINE) {
+                        prefetch(std::ptr::from_ref(&group[place]).cast::<f64>().wrapping_add(values.len()));
+                    }
+                    *sum = simd.mul_add_e_f64s(simd.sub_f64s(group[place], shifts), factors[place], *sum);
+                }
+            }
+            let rest = values.iter().zip(factors).skip(4 * groups.len() * S::F64_LANES);
+            let whole = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+            rest.fold(simd.reduce_sum_f64s(whole), |sum, (value, factor)| sum + (value - shift) * factor)
+        }
+    }
+
+    pulp::Arch::new().dispatch(Dot(values, shift, factors))
 }

@@ -7,17 +7,12 @@ use regress_formula::{DesignSpec, Purpose, Reader, Tally, Weights};
 use regress_linalg::{CrossProducts, LeastSquares};
 
 use super::Linear;
-use crate::sample::{CloudSource, Sample, check_enough_rows, missing_rows};
+use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, missing_rows, numeric_response};
 use crate::{Error, Fit, Warning};
 
 pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {
-    let response = design.response().ok_or(Error::NoResponse)?;
-    if design.names().is_empty() {
-        return Err(Error::NoCoefficients);
-    }
-    design
-        .observations()
-        .map_or(Ok(()), |observations| check_enough_rows(&design, observations))?;
+    check_design(&design)?;
+    let response = numeric_response(&design)?;
 
     let (reader, layout) =
         (Reader::new(&design, data, Purpose::Fit)?, design.layout_with_response());

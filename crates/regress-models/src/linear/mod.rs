@@ -68,7 +68,8 @@ impl Fitted for Linear {
     const KIND: &'static str = "linear";
 
     fn suits(&self, design: &DesignSpec) -> bool {
-        self.solution.basis().suits(design.layout())
+        let basis = self.solution.basis();
+        basis.suits(design.layout()) && basis.width() == design.names().len()
     }
 
     fn estimates(fit: &Fit<Self>) -> Estimates {

@@ -23,7 +23,7 @@ pub(super) fn predictions(
 ) -> Result<Predictions, Error> {
     let basis = fit.parameters.solution.basis();
     let (sigma, critical) = (fit.sigma(), level.critical_value(fit.estimates().distribution()));
-    Predictions::gather(fit, basis, data, (kind, level), |rows| {
+    Predictions::gather(fit, (basis.precision(), Some(basis)), data, (kind, level), |rows| {
         let own_variance = |row: usize| match (kind, rows.precisions()) {
             (IntervalKind::Confidence, _) => 0.0,
             (IntervalKind::Prediction, None) => 1.0,
@@ -43,7 +43,7 @@ pub(super) fn predictions(
 pub(super) fn residuals(fit: &Fit<Linear>, data: &dyn Source) -> Result<Residuals, Error> {
     Residuals::gather(fit, data, fit.parameters.solution.basis().precision(), |rows| {
         let (response, means) =
-            (rows.response.as_ref().ok_or(Error::NoResponse)?, means(fit, rows)?);
+            (rows.response.first().ok_or(Error::NoResponse)?, means(fit, &rows)?);
         let residuals = response.minus(&means, Precision::Extended);
         Ok((means.into_rounded(), residuals.into_rounded()))
     })

@@ -1,0 +1,156 @@
+//! Maximum likelihood for a log-density that the user writes.
+
+mod estimate;
+mod jet;
+
+use std::sync::Arc;
+
+pub use jet::Jet;
+use regress_data::Source;
+use regress_formula::{DesignSpec, Encoded, Weights};
+use regress_inference::report::{Report, Section, Statistic, Style};
+use regress_inference::{Distribution, Estimates, Interval, Level, Likelihood};
+use regress_linalg::{Basis, Extended};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Fit, Fitted, IntervalKind, Model, Prediction, Predictions, Residuals};
+
+/// Any model whose log-density depends on a linear predictor and a few more parameters.
+///
+/// The density takes the response and `N` [`Jet`]s: the linear predictor first, and then the others.
+/// Returning NaN marks parameters that are not allowed. This fits errors that follow Student's t
+/// with four degrees of freedom:
+///
+/// ```
+/// use regress_models::{MaximumLikelihood, Model};
+///
+/// let (x, y) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], [1.1, 1.9, 3.2, 3.9, 15.0, 6.1, 6.8]);
+/// let model = MaximumLikelihood::new(["centre", "scale"], |y, [centre, scale]| {
+///     -scale.ln() - 2.5 * (((y - centre) / scale).powi(2) / 4.0).ln_1p()
+/// });
+/// let fit = model.start(|mean, deviation| [mean, deviation]).fit_columns(&[&x], &y)?;
+/// assert!(fit.coefficient("x1")?.interval(0.95)?.contains(1.0));
+/// assert!(fit.coefficient("scale")?.estimate() < 0.5);
+/// # Ok::<(), regress_models::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct MaximumLikelihood<const N: usize> {
+    names: [String; N],
+    density: Arc<Density<N>>,
+    start: Arc<Start<N>>,
+    weights: Option<Weights>,
+}
+
+type Density<const N: usize> = dyn Fn(f64, [Jet<N>; N]) -> Jet<N> + Send + Sync;
+type Start<const N: usize> = dyn Fn(f64, f64) -> [f64; N] + Send + Sync;
+
+impl<const N: usize> MaximumLikelihood<N> {
+    /// A model from the names of its parameters and the log-density of one response. The search
+    /// starts with the linear predictor at 0 and the others at 1, unless [`Self::start`] says more.
+    pub fn new(names: [&str; N], log_density: impl Fn(f64, [Jet<N>; N]) -> Jet<N> + Send + Sync + 'static) -> Self {
+        const { assert!(N > 0, "the first parameter is the linear predictor") };
+        let start = |_, _| std::array::from_fn(|place| f64::from(place > 0));
+        Self { names: names.map(str::to_owned), density: Arc::new(log_density), start: Arc::new(start), weights: None }
+    }
+
+    /// Chooses the starting values from the response's mean and standard deviation.
+    pub fn start(self, start: impl Fn(f64, f64) -> [f64; N] + Send + Sync + 'static) -> Self {
+        Self { start: Arc::new(start), ..self }
+    }
+}
+
+impl MaximumLikelihood<2> {
+    /// Normal errors. The coefficients are those of least squares, and σ² is RSS / n.
+    pub fn normal() -> Self {
+        let density = |y: f64, [mean, sigma]: [Jet<2>; 2]| -sigma.ln() - (((y - mean) / sigma).powi(2) + std::f64::consts::TAU.ln()) / 2.0;
+        Self::new(["mean", "sigma"], density).start(|mean, deviation| [mean, deviation])
+    }
+}
+
+impl<const N: usize> Model for MaximumLikelihood<N> {
+    type Fitted = Custom;
+
+    fn weighted(self, weights: Weights) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    fn weighting(&self) -> Option<&Weights> {
+        self.weights.as_ref()
+    }
+
+    fn fit_design(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Custom>, Error> {
+        self.estimate(design, data)
+    }
+}
+
+/// The parameters of a [`Fit`] of the user's own likelihood. It predicts the linear predictor, and
+/// can be saved and loaded without the density.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Custom {
+    /// Of the linear predictor, and then of the other parameters.
+    names: Vec<String>,
+    /// The coefficients in the basis's coordinates, and then the other parameters.
+    point: Vec<Extended>,
+    /// Of the observed information.
+    basis: Arc<Basis>,
+    /// Of the design, if it has aliased columns.
+    aliasing: Option<Arc<Basis>>,
+    log_likelihood: f64,
+}
+
+impl Fit<Custom> {
+    /// The likelihood, which gives AIC and BIC.
+    pub fn likelihood(&self) -> Likelihood {
+        Likelihood {
+            log_value: self.parameters.log_likelihood,
+            parameters: self.parameters.basis.rank(),
+            observations: self.sample.observations,
+            fingerprint: self.sample.fingerprint.outcome,
+        }
+    }
+
+    fn predictors(&self, rows: &Encoded<'_>) -> Result<Vec<f64>, Error> {
+        crate::solver::linear_predictors(&self.design, &self.parameters.basis, &self.parameters.point, rows)
+    }
+}
+
+impl Fitted for Custom {
+    const KIND: &'static str = "maximum-likelihood";
+
+    fn suits(&self, design: &DesignSpec) -> bool {
+        self.basis.suits(design.layout())
+            && self.basis.width() == self.point.len()
+            && self.point.len() + 1 == design.names().len() + self.names.len()
+            && self.aliasing.as_ref().is_none_or(|basis| basis.width() == design.names().len())
+    }
+
+    fn estimates(fit: &Fit<Self>) -> Estimates {
+        let Self { names, point, basis, .. } = &fit.parameters;
+        let names = fit.design.names().iter().chain(&names[1..]).cloned().collect();
+        Estimates::new(names, basis.coefficients(point), basis.clone(), 1.0, Distribution::Normal)
+    }
+
+    fn describe(fit: &Fit<Self>, _: Level, report: &mut Report) {
+        let likelihood = fit.likelihood();
+        let statistics = [("log_likelihood", "Log-likelihood", likelihood.log_value), ("aic", "AIC", likelihood.aic()), ("bic", "BIC", likelihood.bic())];
+        report.title = format!("Maximum likelihood: {}", fit.formula());
+        report.sections.push(Section::Statistics(statistics.map(|(key, label, value)| Statistic::new(key, label, Style::Estimate, value)).into()));
+        report.notes.push(format!("The formula's terms make up {}.", fit.parameters.names[0]));
+        report.notes.push("Standard errors are from the observed information, and tests and intervals are Wald's.".to_owned());
+    }
+
+    fn predict(fit: &Fit<Self>, data: &dyn Source, kind: IntervalKind, level: Level) -> Result<Predictions, Error> {
+        if kind == IntervalKind::Prediction {
+            return Err(Error::Unsupported("a fit of your own likelihood predicts its linear predictor, which has only a confidence interval"));
+        }
+        let (Self { basis, aliasing, .. }, critical) = (&fit.parameters, level.critical_value(Distribution::Normal));
+        Predictions::gather(fit, (basis.precision(), aliasing.as_deref()), data, (kind, level), |rows| {
+            let errors = basis.leverage(fit.design.layout(), &rows.block)?.into_iter().map(f64::sqrt);
+            Ok(fit.predictors(rows)?.into_iter().zip(errors).map(|(eta, error)| Prediction::new(eta, error, Interval::around(eta, critical * error))).collect())
+        })
+    }
+
+    fn residuals(_: &Fit<Self>, _: &dyn Source) -> Result<Residuals, Error> {
+        Err(Error::Unsupported("a fit of your own likelihood has no residuals, because its linear predictor need not be a mean"))
+    }
+}

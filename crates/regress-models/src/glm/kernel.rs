@@ -1,0 +1,151 @@
+//! One row's part in a generalized linear model: minus half its deviance, and the derivatives.
+
+use super::Link;
+use super::family::Variance;
+use super::vector;
+use crate::solver::Derivatives;
+
+/// Which second derivative to use. For a canonical link they are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Information {
+    /// The actual one, which Newton's method converges fastest with.
+    Observed,
+    /// Its expectation, which standard errors come from.
+    Expected,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Kernel {
+    pub(super) variance: Variance,
+    pub(super) link: Link,
+}
+
+/// The terms of one row. The value is NaN where the mean is not one that the family can have.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    /// −deviance / 2.
+    pub(super) value: f64,
+    pub(super) score: f64,
+    pub(super) observed: f64,
+    pub(super) expected: f64,
+}
+
+impl Kernel {
+    pub(super) fn is_canonical(self) -> bool {
+        matches!(
+            (self.variance, self.link),
+            (Variance::Binomial, Link::Logit)
+                | (Variance::Power(0.0), Link::Identity)
+                | (Variance::Power(1.0), Link::Log)
+                | (Variance::Power(2.0), Link::Inverse)
+                | (Variance::Power(3.0), Link::InverseSquare)
+        )
+    }
+
+    /// Whether some linear predictors give no valid mean, so that a search can run into a wall.
+    pub(super) fn is_bounded(self) -> bool {
+        match (self.variance, self.link) {
+            (Variance::Power(0.0), link) => matches!(link, Link::Sqrt | Link::InverseSquare),
+            (variance, Link::Log) => variance == Variance::Binomial,
+            (_, link) => !link.is_sigmoid(),
+        }
+    }
+
+    /// The way in which a row's linear predictor can go to infinity while its likelihood rises, or 0.
+    pub(super) fn open_side(self, response: f64) -> f64 {
+        match self.variance {
+            Variance::Power(0.0) => 0.0,
+            _ if response == 0.0 => self.link.towards_zero(),
+            Variance::Binomial if response == 1.0 && self.link.is_sigmoid() => 1.0,
+            _ => 0.0,
+        }
+    }
+
+    /// Fills in the derivatives of a block.
+    pub(super) fn derive(self, responses: &[f64], predictors: &[f64], information: Information, out: &mut Derivatives) {
+        /// A row with no curvature still gets this share of its expected one, so that steps are finite.
+        const LEAST_SHARE: f64 = 1e-9;
+        let is_done = match (self.variance, self.link) {
+            (Variance::Binomial, Link::Logit) => vector::logit(responses, predictors, out),
+            (Variance::Power(1.0), Link::Log) => vector::poisson(responses, predictors, out),
+            _ => false,
+        };
+        for (row, (&response, &predictor)) in responses.iter().zip(predictors).enumerate().take_while(|_| !is_done) {
+            let terms = self.row(response, predictor);
+            (out.values[row], out.scores[row]) = (terms.value, terms.score);
+            out.curvatures[row] = match information {
+                Information::Expected => terms.expected,
+                Information::Observed if terms.observed.abs() < LEAST_SHARE * terms.expected => LEAST_SHARE * terms.expected,
+                Information::Observed => terms.observed,
+            };
+        }
+    }
+
+    pub(super) fn row(self, y: f64, eta: f64) -> Terms {
+        let (power, theta) = match self.variance {
+            Variance::Binomial => return self.binomial(y, eta),
+            Variance::Power(power) => (power, f64::INFINITY),
+            Variance::NegativeBinomial(theta) => (1.0, theta),
+        };
+        let [mean, slope, curve] = self.link.curve(eta);
+        let error = y - mean;
+        if power == 0.0 {
+            return Terms { value: -error * error / 2.0, score: error * slope, observed: slope * slope - error * curve, expected: slope * slope };
+        }
+
+        // In terms of μ′/μ, μ″/μ, μ/V and μV′/V, nothing overflows, and under the log link a mean
+        // may underflow without harm.
+        let is_log = self.link == Link::Log;
+        let (slope, curve) = if is_log { (1.0, 1.0) } else { (slope / mean, curve / mean) };
+        let (precision, elasticity) = match power {
+            1.0 => ((1.0 + mean / theta).recip(), 1.0 + mean / (mean + theta)),
+            2.0 => (mean.recip(), 2.0),
+            _ => (mean.powf(1.0 - power), power),
+        };
+        let expected = mean * precision * slope * slope;
+        let log_ratio = || match error / mean {
+            excess if excess.abs() < 0.5 => excess.ln_1p(),
+            _ => y.ln() - if is_log { eta } else { mean.ln() },
+        };
+        let half_deviance = match power {
+            _ if !is_log && mean <= 0.0 => f64::NAN,
+            1.0 if theta.is_finite() => negative_binomial_half_deviance(y, mean, theta),
+            1.0 if y == 0.0 => mean,
+            1.0 => y * log_ratio() - error,
+            2.0 => error / mean - log_ratio(),
+            3.0 => (error / mean).powi(2) / (2.0 * y),
+            _ if y == 0.0 => mean * precision / (2.0 - power),
+            _ => {
+                let integral = |exponent: f64| (exponent * log_ratio()).exp_m1() / exponent;
+                precision * (y * integral(1.0 - power) - mean * integral(2.0 - power))
+            }
+        };
+        Terms {
+            value: -half_deviance,
+            score: error * precision * slope,
+            observed: expected - error * precision * (curve - slope * slope * elasticity),
+            expected,
+        }
+    }
+
+    fn binomial(self, y: f64, eta: f64) -> Terms {
+        let (success, failure) = self.link.log_chances(eta);
+        let mixed = |order: usize| match y {
+            0.0 => failure[order],
+            1.0 => success[order],
+            _ => y * success[order] + (1.0 - y) * failure[order],
+        };
+        Terms { value: mixed(0) + entropy(y), score: mixed(1), observed: -mixed(2), expected: -success[1] * failure[1] }
+    }
+}
+
+/// −y·ln y − (1 − y)·ln(1 − y).
+pub(super) fn entropy(y: f64) -> f64 {
+    if y > 0.0 && y < 1.0 { -y * y.ln() - (1.0 - y) * (-y).ln_1p() } else { 0.0 }
+}
+
+/// y·ln(y/μ) − (y + θ)·ln((y + θ)/(μ + θ)), arranged not to cancel when y or θ is large.
+fn negative_binomial_half_deviance(y: f64, mean: f64, theta: f64) -> f64 {
+    let own = if y > 0.0 { y * (theta / (y + theta) * (y - mean) / mean).ln_1p() } else { 0.0 };
+    own - theta * ((y - mean) / (mean + theta)).ln_1p()
+}

@@ -1,0 +1,56 @@
+//! Profile-likelihood intervals.
+
+use regress_inference::Interval;
+use regress_linalg::{Extended, add_scaled, inner_product};
+
+use super::newton::Evaluate;
+use super::{Objective, Search, Stop, Sweep};
+use crate::Error;
+
+/// The values of one parameter at which the objective, maximized over the others, has fallen by
+/// `fall` from the maximum that `best` found. An end that cannot be reached is NaN.
+pub(crate) fn profile_interval(sweep: &Sweep<'_>, objective: Objective<'_>, best: &Search, parameter: usize, fall: f64) -> Result<Interval, Error> {
+    let selector = best.curvature.basis.selector(parameter);
+    let end = |side| end(&|point, request| objective(sweep, point, request), best, &selector, side, (2.0 * fall).sqrt());
+    Ok(Interval { lower: end(-1.0)?, upper: end(1.0)? })
+}
+
+/// Newton's method on the signed root √(2·fall), which is nearly linear in the parameter.
+fn end(evaluate: Evaluate<'_>, best: &Search, selector: &[Extended], side: f64, target: f64) -> Result<f64, Error> {
+    const MOST_STEPS: usize = 100;
+    /// The relative error in the root from which one more step leaves only rounding.
+    const CLOSE: f64 = 1e-6;
+
+    let mut point = best.next_point();
+    let centre = inner_product(selector, &point);
+    // The other parameters follow this one along the ridge of the latest quadratic model.
+    let mut ridge = best.curvature.basis.solve(selector);
+    // Distances from the estimate: that of `point`, the next to try, and a bracket for the end.
+    let (mut reached, mut next) = (0.0, target * inner_product(selector, &ridge).sqrt());
+    let (mut inside, mut outside) = (0.0, f64::INFINITY);
+
+    for _ in 0..MOST_STEPS {
+        let mut start = point.clone();
+        add_scaled(&mut start, side * (next - reached) / inner_product(selector, &ridge), &ridge);
+        let mut search = Search::new(evaluate, start, None)?.map(|search| search.constrained(selector.to_vec()));
+        let stop = search.as_mut().map(|search| search.finish(evaluate, 0.0)).transpose()?;
+        let Some(search) = search.filter(|_| stop == Some(Stop::Converged)) else {
+            next = f64::midpoint(reached, next);
+            continue;
+        };
+
+        (point, reached, ridge) = (search.next_point(), next, search.curvature.basis.solve(selector));
+        let root = (2.0 * (best.next_value() - search.next_value())).max(0.0).sqrt();
+        // At a constrained maximum the gradient is a multiple of the selector: the profile's slope.
+        let slope = -side * inner_product(&search.at.gradient, &ridge) / inner_product(selector, &ridge);
+        next = reached + (target - root) * root / slope;
+        if (root - target).abs() <= CLOSE * target {
+            return Ok(centre + side * next);
+        }
+        *(if root < target { &mut inside } else { &mut outside }) = reached;
+        if !(inside < next && next < outside.min(4.0 * reached)) {
+            next = if outside.is_finite() { f64::midpoint(inside, outside) } else { 4.0 * reached };
+        }
+    }
+    Ok(f64::NAN)
+}
