@@ -1,122 +1,143 @@
 //! The workloads that regress is timed on, shared by the benchmarks and by `cargo xtask peers`.
 
-use std::fmt::Write;
+mod data;
 
+pub use data::Data;
+use regress_stats::models::Error;
 use regress_stats::prelude::*;
 
-/// How the predictors of a workload relate to each other.
+/// The model of a workload, which also decides how its response is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Predictors {
-    /// Independent standard normals.
+pub enum Kind {
+    /// Least squares.
+    Linear,
+    /// Logistic regression.
+    Logit,
+    /// Poisson regression.
+    Poisson,
+    /// Negative binomial regression, with θ = 2.
+    NegativeBinomial,
+}
+
+/// What the data of a workload are like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Independent standard normal predictors.
     Independent,
     /// One common normal plus 10⁻⁶ of another, for a condition number of several million.
     IllConditioned,
+    /// Predictors with correlations of 0.9, on scales from 10⁻³ to 10³, and away from zero.
+    BadlyScaled,
+    /// Independent predictors, and about one event in 500 rows.
+    RareEvents,
+    /// Independent predictors, and factors of 200, 50 and 10 levels.
+    Factors,
 }
 
 /// A problem of a given size, with the ratio to the fastest peer that is the goal for it.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
-    /// Its name.
-    pub name: &'static str,
+    /// The model.
+    pub kind: Kind,
     /// The number of rows.
     pub rows: usize,
-    /// The number of predictors, besides the intercept.
+    /// The number of numeric predictors.
     pub width: usize,
-    /// How they relate.
-    pub predictors: Predictors,
+    /// What the data are like.
+    pub shape: Shape,
     /// How many times faster than the fastest peer it should be.
     pub target: f64,
 }
 
-const fn workload(
-    name: &'static str,
-    rows: usize,
-    width: usize,
-    predictors: Predictors,
-    target: f64,
-) -> Workload {
-    Workload { name, rows, width, predictors, target }
-}
-
 /// The headline workloads.
-pub const WORKLOADS: [Workload; 5] = [
-    workload("linear 100 x 3", 100, 3, Predictors::Independent, 2.0),
-    workload("linear 10M x 1", 10_000_000, 1, Predictors::Independent, 4.0),
-    workload("linear 1M x 20", 1_000_000, 20, Predictors::Independent, 3.0),
-    workload("linear 200k x 200", 200_000, 200, Predictors::Independent, 2.0),
-    workload("linear 1M x 20, ill-conditioned", 1_000_000, 20, Predictors::IllConditioned, 3.0),
+pub const WORKLOADS: [Workload; 14] = [
+    Workload::new(Kind::Linear, 100, 3, Shape::Independent, 2.0),
+    Workload::new(Kind::Linear, 10_000_000, 1, Shape::Independent, 4.0),
+    Workload::new(Kind::Linear, 1_000_000, 20, Shape::Independent, 3.0),
+    Workload::new(Kind::Linear, 200_000, 200, Shape::Independent, 2.0),
+    Workload::new(Kind::Linear, 1_000_000, 20, Shape::IllConditioned, 3.0),
+    Workload::new(Kind::Logit, 100, 3, Shape::Independent, 2.0),
+    Workload::new(Kind::Logit, 1_000_000, 20, Shape::Independent, 5.0),
+    Workload::new(Kind::Logit, 200_000, 200, Shape::Independent, 2.0),
+    Workload::new(Kind::Logit, 1_000_000, 20, Shape::BadlyScaled, 2.0),
+    Workload::new(Kind::Logit, 1_000_000, 20, Shape::RareEvents, 2.0),
+    Workload::new(Kind::Poisson, 1_000_000, 20, Shape::Independent, 3.0),
+    Workload::new(Kind::Poisson, 1_000_000, 20, Shape::BadlyScaled, 2.0),
+    Workload::new(Kind::Poisson, 1_000_000, 5, Shape::Factors, 8.0),
+    Workload::new(Kind::NegativeBinomial, 200_000, 10, Shape::Independent, 5.0),
 ];
 
-/// The data of a workload.
-pub struct Data {
-    /// The predictors.
-    pub columns: Vec<Vec<f64>>,
-    /// The response.
-    pub response: Vec<f64>,
-}
-
-/// A standard normal, by the method of Box and Muller.
-pub fn normal(random: &mut fastrand::Rng) -> f64 {
-    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
+impl Kind {
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Logit => "logit",
+            Self::Poisson => "poisson",
+            Self::NegativeBinomial => "negative-binomial",
+        }
+    }
 }
 
 impl Workload {
-    /// Makes the data, the same each time.
-    pub fn data(&self) -> Data {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut normals = || (0..self.rows).map(|_| normal(&mut random)).collect::<Vec<_>>();
-        let mut columns: Vec<_> = (0..self.width).map(|_| normals()).collect();
-        if self.predictors == Predictors::IllConditioned {
-            let common = normals();
-            for column in &mut columns {
-                column
-                    .iter_mut()
-                    .zip(&common)
-                    .for_each(|(value, common)| *value = common + 1e-6 * *value);
-            }
-        }
-        let mut response: Vec<_> = normals().into_iter().map(|error| 1.0 + error).collect();
-        for (place, column) in columns.iter().enumerate() {
-            let slope = (1.0 + place as f64).cos() / (self.width as f64).sqrt();
-            response.iter_mut().zip(column).for_each(|(sum, value)| *sum += slope * value);
-        }
-        Data { columns, response }
-    }
-}
-
-impl Data {
-    /// The predictors as slices.
-    pub fn slices(&self) -> Vec<&[f64]> {
-        self.columns.iter().map(Vec::as_slice).collect()
+    /// A workload.
+    pub const fn new(kind: Kind, rows: usize, width: usize, shape: Shape, target: f64) -> Self {
+        Self { kind, rows, width, shape, target }
     }
 
-    /// The predictors, one row after another.
-    pub fn row_major(&self) -> Vec<f64> {
-        (0..self.response.len())
-            .flat_map(|row| self.columns.iter().map(move |column| column[row]))
-            .collect()
+    /// Its name, such as `logit 1M x 20, rare events`.
+    pub fn name(&self) -> String {
+        let rows = match self.rows {
+            1_000_000.. => format!("{}M", self.rows / 1_000_000),
+            1000.. => format!("{}k", self.rows / 1000),
+            rows => rows.to_string(),
+        };
+        let shape = match self.shape {
+            Shape::Independent => "",
+            Shape::IllConditioned => ", ill-conditioned",
+            Shape::BadlyScaled => ", correlated and badly scaled",
+            Shape::RareEvents => ", rare events",
+            Shape::Factors => ", factors of 200, 50 and 10 levels",
+        };
+        format!("{} {rows} x {}{shape}", self.kind.name(), self.width)
     }
 
-    /// A table with the columns `x1`, `x2`, … and `y`.
+    /// A function that fits the data at default settings, with standard errors: from slices or,
+    /// where there are factors, from a table.
     ///
     /// # Errors
     ///
-    /// If the columns differ in length.
-    pub fn table(&self) -> Result<Table, regress_stats::data::Error> {
-        Table::read(&Columns::numbered(&self.slices())?.with("y", &self.response)?)
-    }
-
-    /// The same as CSV, with six decimals.
-    pub fn csv(&self) -> String {
-        let mut text: String = (1..=self.columns.len())
-            .map(|number| format!("x{number},"))
-            .chain(["y\n".to_owned()])
-            .collect();
-        for (row, response) in self.response.iter().enumerate() {
-            // Writing to a string cannot fail.
-            let _ = self.columns.iter().try_for_each(|column| write!(text, "{:.6},", column[row]));
-            let _ = writeln!(text, "{response:.6}");
+    /// If the data's columns differ in length.
+    pub fn fitter<'a>(
+        &self,
+        data: &'a Data,
+    ) -> Result<impl Fn() -> Result<AnyFit, Error> + 'a, Error> {
+        fn fit<M: Model>(
+            model: &M,
+            table: Option<&Table>,
+            columns: &[&[f64]],
+            y: &[f64],
+        ) -> Result<AnyFit, Error>
+        where
+            AnyFit: From<Fit<M::Fitted>>,
+        {
+            let fit = table
+                .map_or_else(|| model.fit_columns(columns, y), |table| model.fit("y ~ .", table))?;
+            std::hint::black_box(fit.estimates());
+            Ok(fit.into())
         }
-        text
+        let (kind, columns, table) = (
+            self.kind,
+            data.slices(),
+            (!data.factors.is_empty()).then(|| data.table()).transpose()?,
+        );
+        Ok(move || match kind {
+            Kind::Linear => fit(&Ols::new(), table.as_ref(), &columns, &data.response),
+            Kind::Logit => fit(&Glm::logit(), table.as_ref(), &columns, &data.response),
+            Kind::Poisson => fit(&Glm::poisson(), table.as_ref(), &columns, &data.response),
+            Kind::NegativeBinomial => {
+                fit(&Glm::negative_binomial(), table.as_ref(), &columns, &data.response)
+            }
+        })
     }
 }

@@ -1,27 +1,32 @@
 """Times the Python peers. xtask/src/peers.rs describes the arguments and the output.
 
 Each peer gets the data in the form that it prefers, prepared before the clock starts, with its
-checks turned off, and is not asked for standard errors.
+checks turned off, and is not asked for standard errors. An iterative peer is timed at the loosest
+tolerance at which it reaches the estimates of regress, which arrive on standard input.
 """
 
 import json
 import math
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import glum
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ds as pds
 import scipy.linalg
 import sklearn
 from polars_ds.linear_models import LR
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 Array = Any
 Method = tuple[str, Callable[[], Array]]
+Iterative = tuple[str, Callable[[float], Array]]
 
 
 def polars_methods(x: Array, y: Array) -> Iterator[Method]:
@@ -29,11 +34,10 @@ def polars_methods(x: Array, y: Array) -> Iterator[Method]:
     frame = pl.DataFrame({**dict(zip(names, x.T, strict=True)), "y": y})
 
     def select(expression: pl.Expr) -> Array:
-        return np.roll(frame.select(expression).item().to_numpy(), 1)
+        return frame.select(expression).item().to_numpy()[:-1]
 
     def on_arrays() -> Array:
-        model = LR(has_bias=True, solver="cholesky").fit(x, y)
-        return np.r_[model.bias(), model.coeffs()]
+        return LR(has_bias=True, solver="cholesky").fit(x, y).coeffs()
 
     for solver in ["cholesky", "qr"]:
         fit = pds.lin_reg(
@@ -52,16 +56,55 @@ def array_methods(x: Array, y: Array) -> Iterator[Method]:
 
     def scikit_learn() -> Array:
         with sklearn.config_context(assume_finite=True):
-            model = LinearRegression(tol=1e-14).fit(x, y)
-        return np.r_[model.intercept_, model.coef_]
+            return LinearRegression(tol=1e-14).fit(x, y).coef_
 
     def householder() -> Array:
         _, r = scipy.linalg.qr(augmented, mode="raw", check_finite=False)
-        return scipy.linalg.solve_triangular(r[:-1, :-1], r[:-1, -1])
+        return scipy.linalg.solve_triangular(r[:-1, :-1], r[:-1, -1])[1:]
 
-    yield "numpy normal equations", lambda: np.linalg.solve(design.T @ design, design.T @ y)
+    yield "numpy normal equations", lambda: np.linalg.solve(design.T @ design, design.T @ y)[1:]
     yield "scikit-learn LinearRegression", scikit_learn
     yield "scipy QR", householder
+
+
+def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator[Iterative]:
+    rows = np.ascontiguousarray(x)
+    levels = {f"f{place}": pd.Categorical(codes) for place, codes in enumerate(factors)}
+    frame = pd.DataFrame({**{f"x{place}": column for place, column in enumerate(x.T)}, **levels})
+
+    def scikit_learn(solver: str, tolerance: float) -> Array:
+        options = {"solver": solver, "tol": tolerance, "max_iter": 100}
+        model = (
+            LogisticRegression(C=np.inf, **options)
+            if kind == "logit"
+            else PoissonRegressor(alpha=0, **options)
+        )
+        with sklearn.config_context(assume_finite=True):
+            return model.fit(rows, y).coef_.ravel()
+
+    def with_glum(tolerance: float) -> Array:
+        family = "binomial" if kind == "logit" else "poisson"
+        model = glum.GeneralizedLinearRegressor(
+            family=family, alpha=0, gradient_tol=tolerance, drop_first=True, max_iter=20
+        )
+        return model.fit(frame if levels else x, y).coef_[: x.shape[1]]
+
+    yield "glum", with_glum
+    if not levels:
+        yield "scikit-learn L-BFGS", partial(scikit_learn, "lbfgs")
+        yield "scikit-learn Newton", partial(scikit_learn, "newton-cholesky")
+
+
+def loosest(fit: Callable[[float], Array], ours: dict[str, Array]) -> Callable[[], Array]:
+    """The fit at the first tolerance that agrees, or at which tightening has stopped mattering."""
+    before: Array = None
+    for tolerance in [1e-4, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-12]:
+        slopes = fit(tolerance)
+        is_settled = tolerance < 1e-6 and np.array_equal(slopes, before)
+        if np.all(np.abs(slopes - ours["slopes"]) <= ours["allowances"]) or is_settled:
+            break
+        before = slopes
+    return partial(fit, tolerance)
 
 
 def best_time(fit: Callable[[], Array], seconds: float) -> float:
@@ -74,16 +117,21 @@ def best_time(fit: Callable[[], Array], seconds: float) -> float:
 
 
 def main() -> None:
-    rows, width, seconds = map(int, sys.argv[2:])
-    values = np.fromfile(sys.argv[1], dtype="<f8").reshape(width + 1, rows)
-    x, y = values[:-1].T, values[-1]
-    for peer, fit in [*polars_methods(x, y), *array_methods(x, y)]:
-        estimates = [float(value) if math.isfinite(value) else None for value in fit()]
+    warnings.simplefilter("ignore")
+    kind, (rows, width, factors, seconds) = sys.argv[2], map(int, sys.argv[3:])
+    values = np.fromfile(sys.argv[1], dtype="<f8").reshape(width + factors + 1, rows)
+    x, y, ours = values[:width].T, values[-1], json.load(sys.stdin)
+    methods: list[Method] = []
+    if kind == "linear":
+        methods = [*polars_methods(x, y), *array_methods(x, y)]
+    elif kind != "negative-binomial":
+        iterative = iterative_methods(kind, x, values[width:-1], y)
+        methods = [(peer, loosest(fit, ours)) for peer, fit in iterative]
+    for peer, fit in methods:
+        slopes = [float(value) if math.isfinite(value) else None for value in fit()]
         # Threads of the previous method may still be spinning.
         time.sleep(0.3)
-        print(
-            json.dumps({"peer": peer, "seconds": best_time(fit, seconds), "estimates": estimates})
-        )
+        print(json.dumps({"peer": peer, "seconds": best_time(fit, seconds), "slopes": slopes}))
 
 
 if __name__ == "__main__":

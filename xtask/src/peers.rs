@@ -1,8 +1,8 @@
 //! Timing regress beside its peers, on the same data in one run.
 //!
-//! Each peer program takes a file of little-endian doubles (the predictors and then the response,
-//! column by column) with its numbers of rows and predictors, and prints a line of JSON for each
-//! method that it timed.
+//! Each peer program takes a file of little-endian doubles (the predictors, the factors' levels and
+//! the response, column by column), the kind of model, the numbers of rows, predictors and factors,
+//! and the seconds to spend on a method. It prints a line of JSON for each method that it timed.
 
 use std::hint::black_box;
 use std::io::{BufWriter, Write};
@@ -12,10 +12,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use regress_benches::{Data, WORKLOADS, Workload};
-use regress_stats::inference::Estimates;
 use regress_stats::inference::report::significant;
-use regress_stats::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::tools::{in_cache, in_repository, output, python};
 
@@ -23,27 +21,34 @@ use crate::tools::{in_cache, in_repository, output, python};
 const AGREEMENT: f64 = 1e-6;
 
 /// Everyone repeats a fit for this long, and at least three times. The best time counts.
-const TIME_PER_METHOD: Duration = Duration::from_secs(2);
+const TIME_PER_METHOD: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 struct Timing {
     peer: String,
     seconds: f64,
-    /// The intercept first.
-    estimates: Vec<Option<f64>>,
+    /// Those of the numeric predictors.
+    slopes: Vec<Option<f64>>,
+}
+
+/// Our slopes, and by how much a peer's may differ from each.
+#[derive(Serialize)]
+struct Answer {
+    slopes: Vec<f64>,
+    allowances: Vec<f64>,
 }
 
 pub(crate) fn run(filter: &str) -> Result<()> {
     let programs = install()?;
     let mut summary = Vec::new();
-    for workload in WORKLOADS.iter().filter(|workload| workload.name.contains(filter)) {
+    for workload in WORKLOADS.iter().filter(|workload| workload.name().contains(filter)) {
         let data = workload.data();
-        let (ours, estimates) = time_ours(&data)?;
-        println!("\n{}: regress {} ms", workload.name, milliseconds(ours));
+        let (ours, answer) = time_ours(workload, &data)?;
+        println!("\n{}: regress {} ms", workload.name(), milliseconds(ours));
 
         let mut fastest = None;
-        for timing in time_peers(&programs, workload, &data)? {
-            let agrees = agrees(&timing, &estimates);
+        for timing in time_peers(&programs, workload, &data, &answer)? {
+            let agrees = agrees(&timing, &answer);
             let verdict = if agrees {
                 format!("{:.1}×", timing.seconds / ours)
             } else {
@@ -52,7 +57,7 @@ pub(crate) fn run(filter: &str) -> Result<()> {
             println!("  {:<48} {:>9} ms  {verdict}", timing.peer, milliseconds(timing.seconds));
             fastest = fastest.or(agrees.then_some(timing));
         }
-        let fastest = fastest.with_context(|| format!("no peer agrees on {}", workload.name))?;
+        let fastest = fastest.with_context(|| format!("no peer agrees on {}", workload.name()))?;
         let times = format!(
             "{} | {} | {}",
             milliseconds(ours),
@@ -61,7 +66,7 @@ pub(crate) fn run(filter: &str) -> Result<()> {
         );
         summary.push(format!(
             "| {} | {times} | {:.1}× | {}× |",
-            workload.name,
+            workload.name(),
             fastest.seconds / ours,
             workload.target
         ));
@@ -78,7 +83,7 @@ fn milliseconds(seconds: f64) -> String {
 }
 
 /// Installs the peers, and returns the start of each one's command line.
-fn install() -> Result<[Vec<PathBuf>; 2]> {
+fn install() -> Result<[Vec<PathBuf>; 3]> {
     let built = in_cache("peers-target")?;
     let manifest = in_repository("xtask/peers/rust/Cargo.toml");
     output(
@@ -88,35 +93,62 @@ fn install() -> Result<[Vec<PathBuf>; 2]> {
             .arg("--target-dir")
             .arg(&built),
     )?;
+    let r = in_cache("r-peers")?;
+    if !r.join("lib/R/library/fastglm").exists() {
+        let packages = ["r-base", "r-fastglm", "r-fixest", "r-jsonlite", "r-mass"];
+        output(
+            Command::new("micromamba")
+                .args(["create", "--quiet", "--yes", "-c", "conda-forge", "-p"])
+                .arg(&r)
+                .args(packages),
+        )
+        .context("the R peers are installed with micromamba")?;
+    }
     Ok([
         vec![python("peers")?, in_repository("xtask/peers/peers.py")],
+        vec![r.join("bin/Rscript"), in_repository("xtask/peers/peers.R")],
         vec![built.join("release/rust-peers")],
     ])
 }
 
 /// Times the fit with its standard errors, at default settings.
-fn time_ours(data: &Data) -> Result<(f64, Estimates)> {
-    let columns = data.slices();
-    let fit = || Ols::new().fit_columns(black_box(&columns), &data.response);
+fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
+    let fit = workload.fitter(data)?;
     let (started, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
     while runs < 3 || started.elapsed() < TIME_PER_METHOD {
         let start = Instant::now();
-        black_box(fit()?.estimates());
+        black_box(fit()?);
         (best, runs) = (best.min(start.elapsed()), runs + 1);
     }
-    Ok((best.as_secs_f64(), fit()?.estimates().clone()))
+    let fit = fit()?;
+    let slopes = fit.estimates().iter().skip(1).take(workload.width);
+    let (slopes, allowances) = slopes
+        .map(|slope| (slope.estimate(), AGREEMENT * slope.estimate().abs().max(slope.std_error())))
+        .unzip();
+    Ok((best.as_secs_f64(), Answer { slopes, allowances }))
 }
 
 /// The peers' timings, fastest first.
-fn time_peers(programs: &[Vec<PathBuf>], workload: &Workload, data: &Data) -> Result<Vec<Timing>> {
+fn time_peers(
+    programs: &[Vec<PathBuf>],
+    workload: &Workload,
+    data: &Data,
+    answer: &Answer,
+) -> Result<Vec<Timing>> {
     let file = tempfile::NamedTempFile::new()?;
     write(file.path(), data)?;
+    let mut told = tempfile::NamedTempFile::new()?;
+    serde_json::to_writer(&mut told, answer)?;
     let mut timings = Vec::new();
     for program in programs {
         let mut command = Command::new(&program[0]);
-        command.args(&program[1..]).arg(file.path());
+        command
+            .args(&program[1..])
+            .arg(file.path())
+            .arg(workload.kind.name())
+            .stdin(told.reopen()?);
         command.args(
-            [workload.rows, workload.width, TIME_PER_METHOD.as_secs() as usize]
+            [workload.rows, workload.width, data.factors.len(), TIME_PER_METHOD.as_secs() as usize]
                 .map(|number| number.to_string()),
         );
         // These pin OpenBLAS to an older, slower kernel.
@@ -133,6 +165,7 @@ fn write(path: &Path, data: &Data) -> Result<()> {
     let mut out = BufWriter::new(std::fs::File::create(path)?);
     data.columns
         .iter()
+        .chain(&data.factors)
         .flatten()
         .chain(&data.response)
         .try_for_each(|value| out.write_all(&value.to_le_bytes()))?;
@@ -140,12 +173,10 @@ fn write(path: &Path, data: &Data) -> Result<()> {
     Ok(out.into_inner()?.sync_all()?)
 }
 
-fn agrees(timing: &Timing, ours: &Estimates) -> bool {
-    timing.estimates.len() == ours.values().len()
-        && ours.iter().zip(&timing.estimates).all(|(ours, theirs)| {
-            theirs.is_some_and(|theirs| {
-                (theirs - ours.estimate()).abs()
-                    <= AGREEMENT * ours.estimate().abs().max(ours.std_error())
-            })
+fn agrees(timing: &Timing, ours: &Answer) -> bool {
+    let mut pairs = timing.slopes.iter().zip(ours.slopes.iter().zip(&ours.allowances));
+    timing.slopes.len() == ours.slopes.len()
+        && pairs.all(|(theirs, (ours, allowance))| {
+            theirs.is_some_and(|theirs| (theirs - ours).abs() <= *allowance)
         })
 }

@@ -13,9 +13,10 @@ pub(crate) fn run(real_data: Option<&Path>) -> Result<()> {
     let r = |name: &str, arguments: &[&Path]| {
         println!("{name}");
         output(Command::new("Rscript").arg(script(name)).arg(script("common.R")).args(arguments))
-            .context("this needs R with the packages jsonlite, carData and psychTools (Debian: r-cran-NAME)")
+            .context("this needs R with the packages brglm2, carData, jsonlite, MASS, psychTools and statmod (Debian: r-cran-NAME)")
     };
     r("linear.R", &[&tests, &in_repository("crates/regress-stats/data")])?;
+    r("glm.R", &[&tests])?;
     if let Some(folder) = real_data {
         r("real_data.R", &[&tests, folder])?;
     }

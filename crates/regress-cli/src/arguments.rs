@@ -44,16 +44,24 @@ pub(crate) enum Kind {
     #[command(after_help = "Example:\n  regress fit logit patients.csv \"recovered ~ dose + sex\"")]
     Logit(Correctable),
     /// Probit regression, for the same responses as logit
-    #[command(after_help = "Example:\n  regress fit probit assay.csv \"cbind(dead, alive) ~ log(dose)\"")]
+    #[command(
+        after_help = "Example:\n  regress fit probit assay.csv \"cbind(dead, alive) ~ log(dose)\""
+    )]
     Probit(Fitting),
     /// Poisson regression, for counts
-    #[command(after_help = "Example:\n  regress fit poisson claims.csv \"claims ~ age + region + offset(log(years))\"")]
+    #[command(
+        after_help = "Example:\n  regress fit poisson claims.csv \"claims ~ age + region + offset(log(years))\""
+    )]
     Poisson(Correctable),
     /// Negative binomial regression, for counts that vary more than Poisson counts
-    #[command(after_help = "Example:\n  regress fit negative-binomial school.csv \"absences ~ age + sex\"")]
+    #[command(
+        after_help = "Example:\n  regress fit negative-binomial school.csv \"absences ~ age + sex\""
+    )]
     NegativeBinomial(Fitting),
     /// A generalized linear model of any family and link
-    #[command(after_help = "Example:\n  regress fit glm example:women \"weight ~ height\" --family gamma --link log")]
+    #[command(
+        after_help = "Example:\n  regress fit glm example:women \"weight ~ height\" --family gamma --link log"
+    )]
     Glm(General),
 }
 
@@ -91,7 +99,9 @@ impl General {
     pub(crate) fn model(&self) -> Result<Glm, Failure> {
         let family = match (self.family, self.power) {
             (FamilyName::Tweedie, Some(power)) => Family::Tweedie(power),
-            (FamilyName::Tweedie, None) | (_, Some(_)) => return Err(Failure::Usage("--family tweedie and --power go together".to_owned())),
+            (FamilyName::Tweedie, None) | (_, Some(_)) => {
+                return Err(Failure::Usage("--family tweedie and --power go together".to_owned()));
+            }
             (FamilyName::Gaussian, _) => Family::Gaussian,
             (FamilyName::Binomial, _) => Family::Binomial,
             (FamilyName::Poisson, _) => Family::Poisson,

@@ -12,9 +12,13 @@ use crate::failure::Failure;
 pub(crate) fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Fit(Kind::Linear(fitting)) => fit(Ols::new(), &fitting),
-        Command::Fit(Kind::Logit(arguments)) => fit(arguments.apply(Glm::logit()), &arguments.fitting),
+        Command::Fit(Kind::Logit(arguments)) => {
+            fit(arguments.apply(Glm::logit()), &arguments.fitting)
+        }
         Command::Fit(Kind::Probit(fitting)) => fit(Glm::probit(), &fitting),
-        Command::Fit(Kind::Poisson(arguments)) => fit(arguments.apply(Glm::poisson()), &arguments.fitting),
+        Command::Fit(Kind::Poisson(arguments)) => {
+            fit(arguments.apply(Glm::poisson()), &arguments.fitting)
+        }
         Command::Fit(Kind::NegativeBinomial(fitting)) => fit(Glm::negative_binomial(), &fitting),
         Command::Fit(Kind::Glm(arguments)) => fit(arguments.model()?, &arguments.rest.fitting),
         Command::Predict(arguments) => predict(&arguments),
@@ -49,24 +53,50 @@ where
     print(&report, arguments.output.format_or(Format::Text))
 }
 
-fn table(name: TableName, arguments: &Fitting, fit: &AnyFit, report: &Report, data: &impl Source) -> Result<ResultTable, Failure> {
-    let matrix = |key, title, rows: Vec<_>| ResultTable::of_matrix(key, title, fit.estimates().names(), &rows);
+fn table(
+    name: TableName,
+    arguments: &Fitting,
+    fit: &AnyFit,
+    report: &Report,
+    data: &impl Source,
+) -> Result<ResultTable, Failure> {
+    let matrix = |key, title, rows: Vec<_>| {
+        ResultTable::of_matrix(key, title, fit.estimates().names(), &rows)
+    };
     let table = match (name, fit) {
         (TableName::Coefficients, _) => report.table("coefficients"),
         (TableName::Statistics, _) => report.table("statistics"),
         (TableName::Anova, _) => report.table("anova"),
         (TableName::Ratios, _) => report.table("ratios"),
-        (TableName::Covariance, _) => Some(matrix("covariance", "Covariance", fit.estimates().covariance())),
-        (TableName::UnscaledCovariance, _) => Some(matrix("unscaled_covariance", "Unscaled covariance", fit.estimates().unscaled_covariance())),
+        (TableName::Covariance, _) => {
+            Some(matrix("covariance", "Covariance", fit.estimates().covariance()))
+        }
+        (TableName::UnscaledCovariance, _) => Some(matrix(
+            "unscaled_covariance",
+            "Unscaled covariance",
+            fit.estimates().unscaled_covariance(),
+        )),
         (TableName::Design, _) => Some(fit.design_table(data)?),
-        (TableName::Residuals, AnyFit::Generalized(fit)) => Some(fit.residual_table(data, arguments.seed)?),
+        (TableName::Residuals, AnyFit::Generalized(fit)) => {
+            Some(fit.residual_table(data, arguments.seed)?)
+        }
         (TableName::Residuals, _) => Some(fit.residuals(data)?.table()),
-        (TableName::Deviance, AnyFit::Generalized(fit)) => Some(TermTest::table("deviance", "Analysis of deviance", &fit.deviance_table(data)?)),
-        (TableName::Tests, AnyFit::Generalized(fit)) => Some(TermTest::table("tests", "Tests of terms", &fit.term_tests(data)?)),
-        (TableName::Profile, AnyFit::Generalized(fit)) => Some(fit.profile_table(data, arguments.output.level)?),
+        (TableName::Deviance, AnyFit::Generalized(fit)) => {
+            Some(TermTest::table("deviance", "Analysis of deviance", &fit.deviance_table(data)?))
+        }
+        (TableName::Tests, AnyFit::Generalized(fit)) => {
+            Some(TermTest::table("tests", "Tests of terms", &fit.term_tests(data)?))
+        }
+        (TableName::Profile, AnyFit::Generalized(fit)) => {
+            Some(fit.profile_table(data, arguments.output.level)?)
+        }
         (TableName::Deviance | TableName::Tests | TableName::Profile, _) => None,
     };
-    table.ok_or_else(|| Failure::Usage("this model has no such table\n  help: --help says which models have each".to_owned()))
+    table.ok_or_else(|| {
+        Failure::Usage(
+            "this model has no such table\n  help: --help says which models have each".to_owned(),
+        )
+    })
 }
 
 fn predict(arguments: &Predict) -> Result<(), Failure> {

@@ -220,11 +220,13 @@ impl DesignSpec {
 
     /// What the response's columns hold.
     pub fn response_columns(&self) -> impl ExactSizeIterator<Item = ResponseColumn<'_>> {
-        self.plan.responses().iter().zip(&self.learned[self.plan.predictors..]).map(|(variable, learned)| ResponseColumn {
-            label: &variable.value.label,
-            levels: if let Learned::Levels(levels) = learned { &levels.names } else { &[] },
-            is_boolean: variable.value.node.is_boolean(&self.plan.inputs),
-        })
+        self.plan.responses().iter().zip(&self.learned[self.plan.predictors..]).map(
+            |(variable, learned)| ResponseColumn {
+                label: &variable.value.label,
+                levels: if let Learned::Levels(levels) = learned { &levels.names } else { &[] },
+                is_boolean: variable.value.node.is_boolean(&self.plan.inputs),
+            },
+        )
     }
 
     /// The weights.
@@ -250,7 +252,12 @@ impl DesignSpec {
     /// Whether the term at a place among [`Self::terms`] is part of a larger one.
     pub fn is_in_interaction(&self, term: usize) -> bool {
         let parts = self.plan.terms.get(term).map_or(&[][..], Vec::as_slice);
-        let holds = |other: &Vec<Coded>| other.len() > parts.len() && parts.iter().all(|part| other.iter().any(|other| other.variable == part.variable));
+        let holds = |other: &Vec<Coded>| {
+            other.len() > parts.len()
+                && parts
+                    .iter()
+                    .all(|part| other.iter().any(|other| other.variable == part.variable))
+        };
         self.plan.terms.iter().any(holds)
     }
 
@@ -280,7 +287,11 @@ impl DesignSpec {
     /// The layout of blocks that have the response as their last column.
     pub fn layout_with_response(&self) -> Layout {
         let is_given = !self.has_offset()
-            && self.plan.responses().iter().all(|response| matches!(response.value.node, Node::Input(_)));
+            && self
+                .plan
+                .responses()
+                .iter()
+                .all(|response| matches!(response.value.node, Node::Input(_)));
         let mut layout = self.layout.clone();
         layout.push(
             Storage::Dense,

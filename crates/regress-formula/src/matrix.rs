@@ -85,7 +85,8 @@ fn write_out(
             }
         }
         for Indicator { columns: positions, values } in &encoded.block.sparse {
-            for (row, &position) in positions.iter().enumerate().filter(|&(_, &position)| position != Indicator::ABSENT)
+            for (row, &position) in
+                positions.iter().enumerate().filter(|&(_, &position)| position != Indicator::ABSENT)
             {
                 columns[position as usize][start + row] =
                     values.as_ref().map_or(1.0, |values| values.rounded()[row]);

@@ -47,14 +47,19 @@ impl Estimates {
                 (*value, dispersion.sqrt() * error.sqrt())
             };
         }
-        let statuses = (0..values.len()).map(|column| if basis.is_aliased(column) { Status::Aliased } else { Status::Ordinary }).collect();
+        let statuses = (0..values.len())
+            .map(|column| if basis.is_aliased(column) { Status::Aliased } else { Status::Ordinary })
+            .collect();
         Self { names, values, std_errors, basis, dispersion, distribution, statuses }
     }
 
     /// Marks the coefficients that have no finite estimate.
     pub fn with_unbounded(mut self, columns: &[usize]) -> Self {
-        for &column in columns.iter().filter(|&&column| column < self.statuses.len()).collect::<Vec<_>>() {
-            (self.values[column], self.std_errors[column], self.statuses[column]) = (f64::NAN, f64::NAN, Status::Unbounded);
+        for &column in
+            columns.iter().filter(|&&column| column < self.statuses.len()).collect::<Vec<_>>()
+        {
+            (self.values[column], self.std_errors[column], self.statuses[column]) =
+                (f64::NAN, f64::NAN, Status::Unbounded);
         }
         self
     }
@@ -62,7 +67,9 @@ impl Estimates {
     /// Turns the last estimate from the logarithm of a parameter into that parameter. Its interval
     /// stays on the log scale, and it has no test against zero.
     pub fn with_last_exponentiated(mut self) -> Self {
-        if let (Some(value), Some(error), Some(status)) = (self.values.last_mut(), self.std_errors.last_mut(), self.statuses.last_mut()) {
+        if let (Some(value), Some(error), Some(status)) =
+            (self.values.last_mut(), self.std_errors.last_mut(), self.statuses.last_mut())
+        {
             (*value, *error, *status) = (value.exp(), *error * value.exp(), Status::Positive);
         }
         self
@@ -91,11 +98,9 @@ impl Estimates {
     /// Every coefficient in order, aliased ones included.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Coefficient<'_>> {
         let numbers = self.values.iter().zip(&self.std_errors).zip(&self.statuses);
-        self.names.iter().zip(numbers).map(|(name, ((&estimate, &std_error), &status))| Coefficient {
-            name,
-            estimate,
-            std_error,
-            distribution: self.distribution, status })
+        self.names.iter().zip(numbers).map(|(name, ((&estimate, &std_error), &status))| {
+            Coefficient { name, estimate, std_error, distribution: self.distribution, status }
+        })
     }
 
     /// The coefficient of a name. Spaces and backticks in the name do not matter.
@@ -114,7 +119,9 @@ impl Estimates {
             Some(coefficient) if coefficient.is_aliased() => {
                 Err(Error::Aliased { name: name.to_owned() })
             }
-            Some(coefficient) if coefficient.is_unbounded() => Err(Error::Unbounded { name: name.to_owned() }),
+            Some(coefficient) if coefficient.is_unbounded() => {
+                Err(Error::Unbounded { name: name.to_owned() })
+            }
             Some(coefficient) => Ok(coefficient),
             None => Err(Error::UnknownCoefficient {
                 name: name.to_owned(),
@@ -151,9 +158,7 @@ impl Estimates {
     /// The table of estimates, standard errors, tests and intervals.
     pub fn table(&self, level: Level) -> ResultTable {
         let critical = level.critical_value(self.distribution);
-        let intervals = self.iter().map(|coefficient| {
-            coefficient.within(critical)
-        });
+        let intervals = self.iter().map(|coefficient| coefficient.within(critical));
         let letter = if self.distribution == Distribution::Normal { "z" } else { "t" };
         ResultTable::new("coefficients", "Coefficients")
             .text("name", "Term", self.names.iter().cloned())
@@ -193,7 +198,10 @@ impl<'a> Coefficient<'a> {
     /// The interval of so many standard errors on each side.
     pub fn within(&self, critical: f64) -> Interval {
         match self.status {
-            Status::Positive => Interval::around(self.estimate.ln(), critical * self.std_error / self.estimate).map(f64::exp),
+            Status::Positive => {
+                Interval::around(self.estimate.ln(), critical * self.std_error / self.estimate)
+                    .map(f64::exp)
+            }
             _ => Interval::around(self.estimate, critical * self.std_error),
         }
     }

@@ -119,7 +119,12 @@ impl Basis {
 
     /// A basis in the same coordinates for the constant alone, under weights of the given sum.
     pub fn of_constant(&self, total_weight: f64) -> Self {
-        let mut parts = Parts { relations: Triangle::zeros(self.width()), squares: vec![0.0; self.width()], slack: Vec::new(), ..self.0.clone() };
+        let mut parts = Parts {
+            relations: Triangle::zeros(self.width()),
+            squares: vec![0.0; self.width()],
+            slack: Vec::new(),
+            ..self.0.clone()
+        };
         if parts.constant {
             (*parts.relations.at_mut(0, 0), parts.squares[0]) = (Extended::ONE, total_weight);
         }
@@ -260,13 +265,22 @@ impl Basis {
     /// # Errors
     ///
     /// [`Error::Shape`] if the block does not have this basis's columns.
-    pub fn departures(&self, layout: &Layout, block: &Block<'_>) -> Result<Vec<(usize, Vec<f64>)>, Error> {
+    pub fn departures(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+    ) -> Result<Vec<(usize, Vec<f64>)>, Error> {
         self.check(layout, block)?;
         let departures = self.0.slack.iter().map(|&(column, slack)| {
-            let mut missed = self.residual(layout, block, column, Precision::Extended).into_rounded();
+            let mut missed =
+                self.residual(layout, block, column, Precision::Extended).into_rounded();
             for (row, missed) in missed.iter_mut().enumerate() {
                 // A row far outside the data has larger rounding errors than `slack` allows for.
-                let own_rounding = || Self::ALLOWANCE * Pass::ROUNDING * block.term_sizes(layout, self.relation(column), row);
+                let own_rounding = || {
+                    Self::ALLOWANCE
+                        * Pass::ROUNDING
+                        * block.term_sizes(layout, self.relation(column), row)
+                };
                 if missed.abs() <= slack || missed.abs() <= own_rounding() {
                     *missed = 0.0;
                 }

@@ -46,39 +46,72 @@ impl Block<'_> {
 
     /// The same rows and columns, borrowed, under other weights.
     pub fn reweighted<'b>(&'b self, weights: Option<&'b [f64]>) -> Block<'b> {
-        let borrow = |indicator: &'b Indicator<'_>| Indicator { columns: Cow::Borrowed(&indicator.columns), values: indicator.values.as_ref().map(Values::borrowed) };
-        Block { rows: self.rows, dense: self.dense.iter().map(Values::borrowed).collect(), sparse: self.sparse.iter().map(borrow).collect(), weights }
+        let borrow = |indicator: &'b Indicator<'_>| Indicator {
+            columns: Cow::Borrowed(&indicator.columns),
+            values: indicator.values.as_ref().map(Values::borrowed),
+        };
+        Block {
+            rows: self.rows,
+            dense: self.dense.iter().map(Values::borrowed).collect(),
+            sparse: self.sparse.iter().map(borrow).collect(),
+            weights,
+        }
     }
 
     /// The same rows and columns, owned, without weights.
     pub fn into_owned(self) -> Block<'static> {
-        let own = |Indicator { columns, values }| Indicator { columns: Cow::into_owned(columns).into(), values: values.map(Values::into_owned) };
-        Block { rows: self.rows, dense: self.dense.into_iter().map(Values::into_owned).collect(), sparse: self.sparse.into_iter().map(own).collect(), weights: None }
+        let own = |Indicator { columns, values }| Indicator {
+            columns: Cow::into_owned(columns).into(),
+            values: values.map(Values::into_owned),
+        };
+        Block {
+            rows: self.rows,
+            dense: self.dense.into_iter().map(Values::into_owned).collect(),
+            sparse: self.sparse.into_iter().map(own).collect(),
+            weights: None,
+        }
     }
 
     /// Adds Σᵢ factorᵢ · (columnᵢ − shift) to each column's sum, unless it is dense and skipped.
-    pub(crate) fn project(&self, layout: &Layout, shifts: &[f64], (factors, skipped): (&[f64], &[bool]), precision: Precision, sums: &mut [Extended]) {
-        let dense = layout.dense.iter().zip(&self.dense).filter(|(column, _)| skipped.get(**column) != Some(&true));
+    pub(crate) fn project(
+        &self,
+        layout: &Layout,
+        shifts: &[f64],
+        (factors, skipped): (&[f64], &[bool]),
+        precision: Precision,
+        sums: &mut [Extended],
+    ) {
+        let dense = layout
+            .dense
+            .iter()
+            .zip(&self.dense)
+            .filter(|(column, _)| skipped.get(**column) != Some(&true));
         vectorized(
             #[inline(always)]
             || {
                 if layout.constant {
                     sums[0] += match precision {
                         Precision::Standard => sum(factors).into(),
-                        Precision::Extended => factors.iter().fold(Extended::ZERO, |sum, &factor| sum + factor.into()),
+                        Precision::Extended => {
+                            factors.iter().fold(Extended::ZERO, |sum, &factor| sum + factor.into())
+                        }
                     };
                 }
                 for (&column, values) in dense {
                     if precision == Precision::Standard {
-                        sums[column] += shifted_dot(values.rounded(), shifts[column], factors).into();
+                        sums[column] +=
+                            shifted_dot(values.rounded(), shifts[column], factors).into();
                     } else {
                         for (row, &factor) in factors.iter().enumerate() {
-                            sums[column] += (values.at(row) - shifts[column].into()) * factor.into();
+                            sums[column] +=
+                                (values.at(row) - shifts[column].into()) * factor.into();
                         }
                     }
                 }
                 for indicator in &self.sparse {
-                    for (row, (&column, &factor)) in indicator.columns.iter().zip(factors).enumerate() {
+                    for (row, (&column, &factor)) in
+                        indicator.columns.iter().zip(factors).enumerate()
+                    {
                         match (sums.get_mut(column as usize), &indicator.values) {
                             (Some(sum), Some(values)) => *sum += values.at(row) * factor.into(),
                             (Some(sum), None) => *sum += factor.into(),

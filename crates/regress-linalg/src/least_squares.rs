@@ -65,7 +65,10 @@ impl LeastSquares {
     ) -> Result<(Self, CrossProducts, Vec<Dependency>), E> {
         let response =
             *layout.dense.last().filter(|&&last| last + 1 == layout.width()).ok_or(Error::Shape)?;
-        let mut whole = Decomposition::solve(Task { response: Some(response), rows, ..Task::new(layout) }, fold)?;
+        let mut whole = Decomposition::solve(
+            Task { response: Some(response), rows, ..Task::new(layout) },
+            fold,
+        )?;
         let basis = &whole.basis;
         let mut coefficients: Vec<Extended> =
             basis.relation(response)[..response].iter().map(|&entry| -entry).collect();

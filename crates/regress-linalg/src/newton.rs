@@ -29,7 +29,13 @@ impl Basis {
     /// # Errors
     ///
     /// [`Error::Shape`] if the block does not have this basis's columns.
-    pub fn combine(&self, layout: &Layout, block: &Block<'_>, coefficients: &[Extended], precision: Precision) -> Result<Vec<f64>, Error> {
+    pub fn combine(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+        coefficients: &[Extended],
+        precision: Precision,
+    ) -> Result<Vec<f64>, Error> {
         self.check(layout, block)?;
         let coefficients = coefficients.get(..layout.width()).ok_or(Error::Shape)?;
         Ok(block.combine(layout, self.shifts(), coefficients, precision).into_rounded())
@@ -40,7 +46,14 @@ impl Basis {
     /// # Errors
     ///
     /// [`Error::Shape`] unless there is a value for each row, and a sum for each column.
-    pub fn project(&self, layout: &Layout, block: &Block<'_>, (values, skipped): (&[f64], &[bool]), precision: Precision, sums: &mut [Extended]) -> Result<(), Error> {
+    pub fn project(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+        (values, skipped): (&[f64], &[bool]),
+        precision: Precision,
+        sums: &mut [Extended],
+    ) -> Result<(), Error> {
         self.check(layout, block)?;
         if values.len() != block.rows || sums.len() < layout.width() {
             return Err(Error::Shape);
@@ -57,7 +70,11 @@ impl Basis {
             || {
                 for column in self.kept() {
                     let relation = self.relation(column);
-                    add_multiple(&mut solution, (dot(relation, gradient).high / self.squares(column)).into(), relation);
+                    add_multiple(
+                        &mut solution,
+                        (dot(relation, gradient).high / self.squares(column)).into(),
+                        relation,
+                    );
                 }
             },
         );
@@ -72,7 +89,16 @@ impl Basis {
     /// The vector a for which a′point is one of [`Self::coefficients`].
     pub fn selector(&self, column: usize) -> Vec<Extended> {
         let is_constant = column == 0 && self.has_constant();
-        let entry = |(k, &shift): (usize, &f64)| if k == column { 1.0 } else if is_constant { -shift } else { 0.0 }.into();
+        let entry = |(k, &shift): (usize, &f64)| {
+            if k == column {
+                1.0
+            } else if is_constant {
+                -shift
+            } else {
+                0.0
+            }
+            .into()
+        };
         self.shifts().iter().enumerate().map(entry).collect()
     }
 
@@ -81,8 +107,10 @@ impl Basis {
         // V = FF′. Gram–Schmidt on the rows of F solves the system without squaring its condition.
         let (mut orthogonal, mut statistic) = (Vec::<(Vec<Extended>, Extended, f64)>::new(), 0.0);
         for selector in columns.iter().map(|&column| self.selector(column)) {
-            let root = |j: usize| dot(self.relation(j), &selector) * self.squares(j).sqrt().recip().into();
-            let (mut row, mut value): (Vec<_>, _) = (self.kept().map(root).collect(), dot(&selector, point));
+            let root =
+                |j: usize| dot(self.relation(j), &selector) * self.squares(j).sqrt().recip().into();
+            let (mut row, mut value): (Vec<_>, _) =
+                (self.kept().map(root).collect(), dot(&selector, point));
             for (earlier, earlier_value, squares) in orthogonal.iter().chain(&orthogonal) {
                 let share = inner_product(&row, earlier) / squares;
                 add_scaled(&mut row, -share, earlier);
@@ -103,7 +131,10 @@ impl Basis {
         let mut relation: Vec<_> = self.solve(products).into_iter().map(|entry| -entry).collect();
         let pivot = own + inner_product(&relation, products);
         relation.push(Extended::ONE);
-        self.push(&relation, if pivot > 0.0 { pivot } else { pivot.abs().max(own.abs()).max(f64::MIN_POSITIVE) });
+        self.push(
+            &relation,
+            if pivot > 0.0 { pivot } else { pivot.abs().max(own.abs()).max(f64::MIN_POSITIVE) },
+        );
         pivot > 0.0
     }
 }

@@ -188,3 +188,25 @@ fn the_sum_of_logs_neither_overflows_nor_underflows() {
     let expected = 1000.0 * values[..4].iter().map(|value| value.ln()).sum::<f64>();
     assert!((sum_of_logs(&values) / expected - 1.0).abs() < 1e-12);
 }
+
+#[test]
+fn the_vector_exponential_and_logarithm_are_good_to_two_units_in_the_last_place() {
+    use regress_linalg::vector::{exp, ln_1p};
+    let mut random = fastrand::Rng::with_seed(4);
+    let agrees =
+        |found: f64, expected: f64| (found - expected).abs() <= 2.0 * f64::EPSILON * expected.abs();
+    for _ in 0..200_000 {
+        let size = 700.0 * random.f64().powi(8);
+        let (x, any) =
+            (if random.bool() { size } else { -size }, (1400.0 * random.f64() - 700.0).exp());
+        assert!(agrees(exp(x), x.exp()), "exp({x:e})");
+        for x in [any, x.exp_m1().max(f64::EPSILON - 1.0)] {
+            assert!(agrees(ln_1p(x), x.ln_1p()), "ln_1p({x:e})");
+        }
+    }
+    assert!(
+        [exp(701.0), exp(f64::NAN), ln_1p(-1.0), ln_1p(f64::INFINITY), ln_1p(f64::NAN)]
+            .iter()
+            .all(|value| value.is_nan())
+    );
+}

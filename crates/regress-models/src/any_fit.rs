@@ -7,7 +7,9 @@ use regress_inference::report::{Report, ResultTable};
 use regress_inference::{Estimates, Level};
 use serde::{Deserialize, Serialize};
 
-use crate::{Custom, Error, Fit, Fitted, Generalized, IntervalKind, Linear, Predictions, Residuals};
+use crate::{
+    Custom, Error, Fit, Fitted, Generalized, IntervalKind, Linear, Predictions, Residuals,
+};
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
 macro_rules! kinds {

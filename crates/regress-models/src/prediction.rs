@@ -130,8 +130,16 @@ impl Predictions {
                 while let Some(encoded) = blocks.advance()? {
                     let (covered, start) = (encoded.covered(), rows.len());
                     rows.resize(start + covered.len(), Prediction::none(Support::MissingValue));
-                    let departures = relations.map(|basis| basis.departures(design.layout(), &encoded.block)).transpose()?.unwrap_or_default();
-                    let broken = (0..).map(|row| departures.iter().find(|(_, missed)| missed[row] != 0.0).map(|&(column, _)| column));
+                    let departures = relations
+                        .map(|basis| basis.departures(design.layout(), &encoded.block))
+                        .transpose()?
+                        .unwrap_or_default();
+                    let broken = (0..).map(|row| {
+                        departures
+                            .iter()
+                            .find(|(_, missed)| missed[row] != 0.0)
+                            .map(|&(column, _)| column)
+                    });
                     let judged = extent.support(&encoded)?.into_iter().zip(broken);
                     for ((index, prediction), (support, broken)) in
                         encoded.indexes().zip(predict(&encoded)?).zip(judged)

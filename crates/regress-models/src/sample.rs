@@ -104,13 +104,24 @@ pub(crate) fn check_design(design: &DesignSpec) -> Result<(), Error> {
 
 /// The label of a response that must be one column of numbers.
 pub(crate) fn numeric_response(design: &DesignSpec) -> Result<&str, Error> {
-    let (response, mut columns) = (design.response().ok_or(Error::NoResponse)?, design.response_columns());
+    let (response, mut columns) =
+        (design.response().ok_or(Error::NoResponse)?, design.response_columns());
     let (problem, help) = match (columns.next(), columns.next()) {
         (Some(only), None) if only.levels.is_empty() => return Ok(response),
-        (_, None) => ("holds categories, but this model needs numbers", "for two categories, fit a logit model"),
-        _ => ("has several columns, but this model takes one", "cbind(successes, failures) is for binomial models"),
+        (_, None) => (
+            "holds categories, but this model needs numbers",
+            "for two categories, fit a logit model",
+        ),
+        _ => (
+            "has several columns, but this model takes one",
+            "cbind(successes, failures) is for binomial models",
+        ),
     };
-    Err(Error::UnsuitableResponse { response: response.to_owned(), problem: problem.to_owned(), help })
+    Err(Error::UnsuitableResponse {
+        response: response.to_owned(),
+        problem: problem.to_owned(),
+        help,
+    })
 }
 
 /// Refuses a design that has more columns than there are observations.

@@ -72,7 +72,8 @@ pub mod prelude {
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, Format, Saved};
     pub use regress_models::{
-        AnyFit, Correlations, Family, Fit, Generalized, Glm, IntervalKind, Linear, Link, MaximumLikelihood, Model, Ols, ResidualKind, Support, Warning,
+        AnyFit, Correlations, Family, Fit, Generalized, Glm, IntervalKind, Linear, Link,
+        MaximumLikelihood, Model, Ols, ResidualKind, Support, Warning,
     };
 
     pub use crate::datasets;

@@ -97,7 +97,7 @@ fn check(name: &str) {
 fn every_case_has_its_expected_numbers_or_error() {
     let names: Vec<_> =
         std::fs::read_dir(folder("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert!(names.len() >= 13);
+    assert!(names.len() >= 20);
     names.iter().for_each(|name| check(name.to_str().unwrap()));
 }
 
@@ -178,4 +178,54 @@ fn tiny_p_values_keep_their_digits() {
         1e-6,
     );
     assert_close("slope", &fitted["coefficients"][1]["p_value"], &json!(1.69292082e-161), 1e-6);
+}
+
+#[test]
+fn a_boolean_response_says_which_value_is_modelled() {
+    assert_eq!(fit("boolean-response", &[]).json()["event"], "passed = TRUE");
+}
+
+#[test]
+fn a_row_far_in_the_probit_tail_keeps_its_likelihood() {
+    let fitted = fit("probit-tail", &[]).json();
+    assert_close(
+        "log-likelihood",
+        &fitted["statistics"]["log_likelihood"],
+        &json!(-2395.545283),
+        1e-9,
+    );
+    assert_eq!(fitted["warnings"], json!([]));
+}
+
+#[test]
+fn counts_without_overdispersion_get_the_poisson_fit() {
+    let fitted = fit("negbin-no-overdispersion", &[]).json();
+    assert_close(
+        "log-likelihood",
+        &fitted["statistics"]["log_likelihood"],
+        &json!(-28.95982526),
+        1e-9,
+    );
+    assert_eq!(fitted["warnings"][0]["code"], "no_overdispersion");
+}
+
+#[test]
+fn an_unbounded_coefficient_is_null_and_firths_correction_bounds_it() {
+    let nulls = |fitted: Value| {
+        fitted["coefficients"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["estimate"].is_null())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(nulls(fit("quasi-separation", &[]).json()), [false, false, false, true]);
+    assert_eq!(nulls(fit("quasi-separation", &["--firth"]).json()), [false; 4]);
+    assert_eq!(nulls(fit("complete-separation", &["--firth"]).json()), [false; 3]);
+    fit("complete-separation", &[]).failed(1, &["u, v", "--firth"]);
+}
+
+#[test]
+fn an_exact_gaussian_fit_says_so() {
+    assert_eq!(fit("perfect-fit-glm", &[]).json()["warnings"][0]["code"], "exact_fit");
 }

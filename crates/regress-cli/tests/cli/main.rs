@@ -2,6 +2,7 @@
 
 mod cases;
 mod commands;
+mod glm;
 
 use std::io::Write;
 use std::path::Path;

@@ -116,12 +116,22 @@ pub(crate) fn compile(
 
     let predictors = variables.len();
     for response in formula.response.iter().flat_map(|response| match &response.form {
-        Form::Call(name, columns) if name == "cbind" && !columns.is_empty() => columns.iter().map(|column| &column.value).collect(),
+        Form::Call(name, columns) if name == "cbind" && !columns.is_empty() => {
+            columns.iter().map(|column| &column.value).collect()
+        }
         _ => vec![response],
     }) {
         let response = compiler.response(response)?;
-        if let Some(same) = variables[..predictors].iter().find(|variable| variable.value.label == response.value.label) {
-            return Err(invalid(text, &same.value.span, "the response is also a predictor", "remove it from the right-hand side"));
+        if let Some(same) = variables[..predictors]
+            .iter()
+            .find(|variable| variable.value.label == response.value.label)
+        {
+            return Err(invalid(
+                text,
+                &same.value.span,
+                "the response is also a predictor",
+                "remove it from the right-hand side",
+            ));
         }
         variables.push(response);
     }

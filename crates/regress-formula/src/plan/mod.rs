@@ -137,7 +137,9 @@ impl Node {
             Self::Input(input) => inputs[*input].kind == Kind::Boolean,
             Self::HasLabel(..) => true,
             Self::Call(function, _) => function.output == Output::Boolean,
-            Self::Chain(_, steps) => matches!(steps.last(), Some((Step::Apply(function), _)) if function.output == Output::Boolean),
+            Self::Chain(_, steps) => {
+                matches!(steps.last(), Some((Step::Apply(function), _)) if function.output == Output::Boolean)
+            }
             Self::Constant(_) | Self::Statistic(_) | Self::Power(..) => false,
         }
     }

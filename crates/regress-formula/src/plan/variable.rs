@@ -48,7 +48,13 @@ impl Compiler<'_> {
     /// A column of the response: categories if it is text or is called a factor, and else numbers.
     pub(super) fn response(&mut self, expr: &Expr) -> Result<Variable, Error> {
         let source = match &expr.form {
-            Form::Name(name) if self.input(name, &expr.span).is_ok_and(|input| self.inputs[input].kind == Kind::Label) => Source::Column(name),
+            Form::Name(name)
+                if self
+                    .input(name, &expr.span)
+                    .is_ok_and(|input| self.inputs[input].kind == Kind::Label) =>
+            {
+                Source::Column(name)
+            }
             Form::Call(name, _) if FACTOR_FUNCTIONS.contains(&name.as_str()) => Source::Call(expr),
             _ => return Ok(Variable { value: self.expression(expr)?, shape: Shape::Number }),
         };

@@ -129,7 +129,8 @@ impl<'a, 'b> Blocks<'a, 'b> {
 
         let mut computed = Vec::with_capacity(plan.variables.len());
         let mut factors = 0;
-        let needed = if frame.scan.purpose == Purpose::Fit { plan.variables.len() } else { plan.predictors };
+        let needed =
+            if frame.scan.purpose == Purpose::Fit { plan.variables.len() } else { plan.predictors };
         for (variable, learned) in plan.variables.iter().zip(&design.learned).take(needed) {
             computed.push(match (&variable.shape, learned) {
                 (Shape::Polynomial { powers, .. }, Learned::Basis(basis)) => {
@@ -142,7 +143,9 @@ impl<'a, 'b> Blocks<'a, 'b> {
                     factors += 1;
                     self.recoders.resize_with(self.recoders.len().max(factors), Recoder::default);
                     let codes = self.recoders[factors - 1].codes(&evaluator, variable, levels)?;
-                    if let Some(input) = design.checked_input(computed.len()).filter(|_| !frame.scan.is_replay) {
+                    if let Some(input) =
+                        design.checked_input(computed.len()).filter(|_| !frame.scan.is_replay)
+                    {
                         let checksum = &mut self.frames.tally.inputs[input].levels;
                         *checksum = checksum.then(Checksum::of_codes(&codes));
                     }
@@ -170,7 +173,9 @@ impl<'a, 'b> Blocks<'a, 'b> {
         }
         let response = computed.drain(plan.predictors..).filter_map(|column| match column {
             Computed::Number(values) => Some(values),
-            Computed::Levels(codes) => Some(codes.into_iter().map(f64::from).collect::<Vec<_>>().into()),
+            Computed::Levels(codes) => {
+                Some(codes.into_iter().map(f64::from).collect::<Vec<_>>().into())
+            }
             Computed::Columns(_) => None,
         });
         let response = response.collect();

@@ -195,7 +195,12 @@ pub(crate) struct Frames<'a> {
 impl<'a> Frames<'a> {
     pub(crate) fn next(&mut self) -> Result<Option<Frame<'a>>, Error> {
         let period = self.scan.stride * self.block_rows;
-        self.done = ((self.first + self.done).next_multiple_of(if period > self.block_rows { period } else { 1 }) - self.first).min(self.batch.rows());
+        self.done = ((self.first + self.done).next_multiple_of(if period > self.block_rows {
+            period
+        } else {
+            1
+        }) - self.first)
+            .min(self.batch.rows());
         let (scan, rows) = (self.scan, self.block_rows.min(self.batch.rows() - self.done));
         if rows == 0 {
             return Ok(None);

@@ -10,8 +10,8 @@ mod special;
 mod tails;
 
 pub use outcome::Outcome;
-pub use special::{log_normal_tail, stirling_error};
 use quantile::{Side, invert};
+pub use special::{log_normal_tail, stirling_error};
 use tails::{AbsoluteT, ChiSquared, FisherF, Positive, Tails};
 
 /// A distribution that statistics are compared with. Degrees of freedom need not be whole. If they

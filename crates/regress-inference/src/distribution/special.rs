@@ -24,7 +24,8 @@ pub fn stirling_error(x: f64) -> [f64; 3] {
     /// From here on, the series below is exact.
     const LARGE: f64 = 16.0;
     /// B₂ₖ / (2k·(2k − 1)), the coefficient of x^(1 − 2k).
-    const SERIES: [f64; 6] = [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360_360.0];
+    const SERIES: [f64; 6] =
+        [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360_360.0];
     if x.is_nan() || x <= 0.0 {
         return [f64::NAN; 3];
     }

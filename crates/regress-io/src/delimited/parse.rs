@@ -86,9 +86,14 @@ pub(super) fn stray_text(
     let name = &csv.names[column];
     let help = match expected {
         Kind::Number if cell::looks_like_number(text) => {
-            "write numbers with a decimal point, and without thousands separators, units or currency signs".to_owned()
+            format!(
+                "write numbers with a decimal point and no separators or signs of units, or fit factor({}) if these are categories",
+                quoted(name)
+            )
         }
-        Kind::Number => format!("correct the value, or fit factor({}) if these are categories", quoted(name)),
+        Kind::Number => {
+            format!("correct the value, or fit factor({}) if these are categories", quoted(name))
+        }
         _ => "correct the value".to_owned(),
     };
     let value = String::from_utf8_lossy(text).chars().take(SHOWN).collect::<String>().into();

@@ -12,6 +12,8 @@ const EARLY_ROWS: usize = 200;
 #[derive(Clone, Default)]
 pub(super) struct Votes {
     numbers: Count,
+    /// Numbers with signs or separators that the reader does not take.
+    formatted: Count,
     booleans: Count,
     words: Count,
 }
@@ -28,7 +30,8 @@ impl Votes {
         const MOST_DISTINCT: usize = 1000;
         let count = match text {
             _ if rows == 0 || cell::is_missing_value(text) => return,
-            _ if cell::number(text).is_some() || cell::looks_like_number(text) => &mut self.numbers,
+            _ if cell::number(text).is_some() => &mut self.numbers,
+            _ if cell::looks_like_number(text) => &mut self.formatted,
             _ if cell::truth(text).is_some() => &mut self.booleans,
             _ => &mut self.words,
         };
@@ -39,17 +42,24 @@ impl Votes {
     }
 
     fn rows(&self) -> usize {
-        self.numbers.rows + self.booleans.rows + self.words.rows
+        self.numbers.rows + self.formatted.rows + self.booleans.rows + self.words.rows
     }
 
     /// A column holds numbers if half of its cells are numbers, or most of its distinct values are:
     /// measurements beside many a "pending". It is then the text that gets the error.
     pub(super) fn kind(&self) -> Option<Kind> {
         let other_values = self.words.distinct.len() + self.booleans.distinct.len();
+        // Among ranges such as 25-29, the ends <25 and >35 are labels too.
+        let formatted = &self.formatted;
+        let are_labels =
+            self.numbers.rows == 0 && other_values > 0 && formatted.distinct.len() <= 2;
+        let rows = self.numbers.rows + if are_labels { 0 } else { formatted.rows };
+        let values = self.numbers.distinct.len() + formatted.distinct.len();
         (self.rows() > 0).then(|| match () {
             () if self.words.rows == 0 && self.booleans.rows > self.numbers.rows => Kind::Boolean,
-            () if 2 * self.numbers.rows >= self.rows()
-                || self.numbers.distinct.len() > 2 * other_values =>
+            () if rows > self.rows() / 2
+                || 2 * self.numbers.rows >= self.rows()
+                || values > 2 * other_values =>
             {
                 Kind::Number
             }

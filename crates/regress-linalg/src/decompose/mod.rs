@@ -138,7 +138,11 @@ impl Decomposition {
     /// # Errors
     ///
     /// Those of [`Self::of`].
-    pub fn without<E: From<Error>>(layout: &Layout, excluded: &[bool], fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+    pub fn without<E: From<Error>>(
+        layout: &Layout,
+        excluded: &[bool],
+        fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<Self, E> {
         Self::solve(Task { excluded, ..Task::new(layout) }, fold)
     }
 
@@ -148,9 +152,18 @@ impl Decomposition {
     /// # Errors
     ///
     /// Those of [`Self::of`].
-    pub fn reweighted<E: From<Error>>(layout: &Layout, earlier: &Basis, excluded: &[bool], precision: Precision, fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+    pub fn reweighted<E: From<Error>>(
+        layout: &Layout,
+        earlier: &Basis,
+        excluded: &[bool],
+        precision: Precision,
+        fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<Self, E> {
         let shifts = Some(earlier.shifts().get(..layout.width()).ok_or(Error::Shape)?);
-        Self::solve(Task { excluded, shifts, precision: Some(precision), ..Task::new(layout) }, fold)
+        Self::solve(
+            Task { excluded, shifts, precision: Some(precision), ..Task::new(layout) },
+            fold,
+        )
     }
 
     /// The relation that each aliased column has to the columns before it.
@@ -159,12 +172,16 @@ impl Decomposition {
         self.basis.dependencies(|k| (sums.products.at(k, k).high / sums.total_weight()).sqrt())
     }
 
-    pub(crate) fn solve<E: From<Error>>(task: Task<'_>, mut fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>) -> Result<Self, E> {
+    pub(crate) fn solve<E: From<Error>>(
+        task: Task<'_>,
+        mut fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<Self, E> {
         let layout = task.layout;
         let is_small = |rows: usize| {
             let factoring = entries(layout.width()) * layout.width();
             rows.saturating_mul(layout.products_per_row())
-                <= SMALL_PROBLEM.saturating_sub(factoring) && task.precision.is_none()
+                <= SMALL_PROBLEM.saturating_sub(factoring)
+                && task.precision.is_none()
         };
         let mut run = |pass: Pass<'_>| -> Result<CrossProducts, E> {
             let sums = fold(&pass)?;
@@ -174,8 +191,10 @@ impl Decomposition {
 
         if !task.rows.is_some_and(is_small) && task.precision != Some(Precision::Extended) {
             let abandoned = AtomicBool::new(false);
-            let outcome =
-                run(Pass { abandoned: Some(&abandoned).filter(|_| !task.excluded.contains(&true)), ..Pass::new(layout, Precision::Standard) });
+            let outcome = run(Pass {
+                abandoned: Some(&abandoned).filter(|_| !task.excluded.contains(&true)),
+                ..Pass::new(layout, Precision::Standard)
+            });
             if !abandoned.into_inner() {
                 let sums = centred(&task, outcome?)?;
                 let columns = Columns::new(&task, &sums);
@@ -268,12 +287,17 @@ impl<'a> Columns<'a> {
     fn new(&Task { layout, response, excluded, .. }: &Task<'a>, sums: &CrossProducts) -> Self {
         let norm = |column: usize| {
             let (squares, shift) = (sums.products.at(column, column).high, sums.shifts[column]);
-            let moved = shift * (2.0 * sums.products.at(column, 0).high + shift * sums.products.at(0, 0).high);
+            let moved = shift
+                * (2.0 * sums.products.at(column, 0).high + shift * sums.products.at(0, 0).high);
             (squares + moved).max(0.0).sqrt()
         };
         let has_extreme_weights =
             sums.total_weight() > EXTREME_WEIGHTS * sums.rows as f64 * sums.lightest;
-        Self { layout, response, excluded, norms: (0..layout.width()).map(norm).collect(),
+        Self {
+            layout,
+            response,
+            excluded,
+            norms: (0..layout.width()).map(norm).collect(),
             has_extreme_weights,
         }
     }
@@ -307,7 +331,9 @@ impl<'a> Columns<'a> {
 
     fn into_basis(self, mut factors: Factors, sums: &CrossProducts, precision: Precision) -> Basis {
         let mut slack = Vec::new();
-        for column in (0..self.layout.width()).filter(|&column| factors.aliased[column] && !self.excludes(column)) {
+        for column in (0..self.layout.width())
+            .filter(|&column| factors.aliased[column] && !self.excludes(column))
+        {
             let rounding = Pass::ROUNDING * self.terms(factors.relations.row(column)).all;
             let missed = std::mem::take(&mut factors.squares[column]).max(0.0).sqrt();
             slack.push((

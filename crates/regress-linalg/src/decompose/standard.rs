@@ -31,7 +31,9 @@ pub(crate) fn inverse_cholesky(
 
 /// The same for the sums of some columns, each divided by a scale.
 fn scaled_inverse(sums: &CrossProducts, columns: &[(usize, f64)]) -> Option<Mat<f64>> {
-    let entry = |i: usize, j: usize| sums.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1);
+    let entry = |i: usize, j: usize| {
+        sums.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1)
+    };
     columns.iter().all(|&(_, scale)| scale > 0.0).then(|| inverse_cholesky(columns.len(), entry))?
 }
 
@@ -39,10 +41,15 @@ fn scaled_inverse(sums: &CrossProducts, columns: &[(usize, f64)]) -> Option<Mat<
 pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Factors> {
     let width = sums.width();
     let kept = (0..width).filter(|&column| !columns.excludes(column));
-    let kept: Vec<_> = kept.map(|column| (column, sums.products.at(column, column).high.sqrt())).collect();
+    let kept: Vec<_> =
+        kept.map(|column| (column, sums.products.at(column, column).high.sqrt())).collect();
     let inverse = scaled_inverse(sums, &kept)?;
 
-    let mut factors = Factors { relations: Triangle::zeros(width), squares: vec![0.0; width], aliased: vec![true; width] };
+    let mut factors = Factors {
+        relations: Triangle::zeros(width),
+        squares: vec![0.0; width],
+        aliased: vec![true; width],
+    };
     for (j, &(column, scale)) in kept.iter().enumerate() {
         let (relation, length) = (factors.relations.row_mut(column), scale / inverse[(j, j)]);
         for (k, &(earlier, scale)) in kept[..j].iter().enumerate() {
@@ -68,7 +75,8 @@ pub(super) fn is_hopeless(layout: &Layout, first: &CrossProducts) -> bool {
     let columns: Vec<_> = varying.map(|column| (column, first.summed[column].sqrt())).collect();
     // Factoring takes less time than summing these rows did, but not for only a few of them.
     first.rows > 10 * columns.len()
-        && scaled_inverse(first, &columns).is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
+        && scaled_inverse(first, &columns)
+            .is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
 }
 
 /// Whether `f64` gives twelve digits for the columns that are not aliased.

@@ -24,7 +24,8 @@ pub fn exp(x: f64) -> f64 {
     let rounded = x.mul_add(std::f64::consts::LOG2_E, ROUNDER);
     let twos = rounded - ROUNDER;
     let r = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
-    let power = f64::from_bits(polynomial(&SERIES, r).to_bits().wrapping_add(rounded.to_bits() << 52));
+    let power =
+        f64::from_bits(polynomial(&SERIES, r).to_bits().wrapping_add(rounded.to_bits() << 52));
     if x.abs() <= 700.0 { power } else { f64::NAN }
 }
 

@@ -66,19 +66,33 @@ pub(crate) fn shifted_dot(values: &[f64], shift: f64, factors: &[f64]) -> f64 {
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) -> f64 {
             let Self(values, shift, factors) = self;
-            let (groups, factor_groups) = (S::as_simd_f64s(values).0.as_chunks::<4>().0, S::as_simd_f64s(factors).0.as_chunks::<4>().0);
+            let (groups, factor_groups) = (
+                S::as_simd_f64s(values).0.as_chunks::<4>().0,
+                S::as_simd_f64s(factors).0.as_chunks::<4>().0,
+            );
             let (shifts, mut sums) = (simd.splat_f64s(shift), [simd.splat_f64s(0.0); 4]);
             for (group, factors) in groups.iter().zip(factor_groups) {
                 for (place, sum) in sums.iter_mut().enumerate() {
                     if (place * S::F64_LANES).is_multiple_of(super::LINE) {
-                        prefetch(std::ptr::from_ref(&group[place]).cast::<f64>().wrapping_add(values.len()));
+                        prefetch(
+                            std::ptr::from_ref(&group[place])
+                                .cast::<f64>()
+                                .wrapping_add(values.len()),
+                        );
                     }
-                    *sum = simd.mul_add_e_f64s(simd.sub_f64s(group[place], shifts), factors[place], *sum);
+                    *sum = simd.mul_add_e_f64s(
+                        simd.sub_f64s(group[place], shifts),
+                        factors[place],
+                        *sum,
+                    );
                 }
             }
             let rest = values.iter().zip(factors).skip(4 * groups.len() * S::F64_LANES);
-            let whole = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
-            rest.fold(simd.reduce_sum_f64s(whole), |sum, (value, factor)| sum + (value - shift) * factor)
+            let whole =
+                simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+            rest.fold(simd.reduce_sum_f64s(whole), |sum, (value, factor)| {
+                sum + (value - shift) * factor
+            })
         }
     }
 

@@ -15,7 +15,11 @@ use crate::{Error, Fit};
 const SCALE: Scale = Scale { has_dispersion: false, is_logarithmic: false };
 
 impl<const N: usize> MaximumLikelihood<N> {
-    pub(super) fn estimate(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Custom>, Error> {
+    pub(super) fn estimate(
+        &self,
+        design: Arc<DesignSpec>,
+        data: &dyn Source,
+    ) -> Result<Fit<Custom>, Error> {
         let problem = problem(&design, data)?;
         let search = self.maximize(&problem)?;
         let parameters = Custom {
@@ -35,48 +39,80 @@ impl<const N: usize> MaximumLikelihood<N> {
     ///
     /// [`Error::DifferentRows`] if these are not the rows that were fitted, and
     /// [`Error::Inference`] for a level outside 0 to 1.
-    pub fn profile_intervals(&self, fit: &Fit<Custom>, data: &impl Source, level: f64) -> Result<Vec<Interval>, Error> {
+    pub fn profile_intervals(
+        &self,
+        fit: &Fit<Custom>,
+        data: &impl Source,
+        level: f64,
+    ) -> Result<Vec<Interval>, Error> {
         let fall = Level::new(level)?.critical_value(Distribution::Normal).powi(2) / 2.0;
         let problem = problem(&fit.design, data)?;
         problem.check_same_rows(&fit.sample)?;
-        let (search, sweep) = (self.maximize(&problem)?, Sweep::new(&problem, SCALE, &problem.aliased, None));
+        let (search, sweep) =
+            (self.maximize(&problem)?, Sweep::new(&problem, SCALE, &problem.aliased, None));
         let intervals = (0..search.point.len()).map(|place| match problem.aliased.get(place) {
             Some(true) => Ok(Interval::around(f64::NAN, 0.0)),
-            _ => profile_interval(&sweep, &|sweep, point, request| self.objective(sweep, point, request), &search, place, fall),
+            _ => profile_interval(
+                &sweep,
+                &|sweep, point, request| self.objective(sweep, point, request),
+                &search,
+                place,
+                fall,
+            ),
         });
         intervals.collect()
     }
 
     fn maximize(&self, problem: &Problem<'_>) -> Result<Search, Error> {
         let mean = problem.responses.mean();
-        let [squares] = problem.sum(Precision::Standard, |rows| Ok([rows.weighted_sum(&rows.response.iter().map(|y| (y - mean).powi(2)).collect::<Vec<_>>())]))?;
+        let [squares] = problem.sum(Precision::Standard, |rows| {
+            Ok([rows.weighted_sum(
+                &rows.response.iter().map(|y| (y - mean).powi(2)).collect::<Vec<_>>(),
+            )])
+        })?;
         let start = (self.start)(mean, (squares / problem.responses.weight).sqrt());
         let mut point = problem.flat_point(start[0]);
         point.extend(start[1..].iter().map(|&value| Extended::from(value)));
 
         let sweep = Sweep::new(problem, SCALE, &problem.aliased, None);
-        let search = problem.search(&sweep, &|sweep, point, request| self.objective(sweep, point, request), point)?;
+        let search = problem.search(
+            &sweep,
+            &|sweep, point, request| self.objective(sweep, point, request),
+            point,
+        )?;
         let mut search = search.ok_or(Error::NotConverged { reason: "the log-density or a derivative is not finite at the starting values\n  help: choose others with `start`" })?;
         match search.finish(&|point, request| self.objective(&sweep, point, request), 0.0)? {
             Stop::Converged => Ok(search),
-            Stop::Creeping => Err(Error::NotConverged { reason: "the likelihood keeps rising as some parameters grow" }),
+            Stop::Creeping => Err(Error::NotConverged {
+                reason: "the likelihood keeps rising as some parameters grow",
+            }),
             Stop::Failed => Err(Error::NotConverged {
                 reason: "the search ended where the likelihood has no strict maximum\n  help: choose other starting values, and check that the data can tell the parameters apart",
             }),
         }
     }
 
-    fn objective(&self, sweep: &Sweep<'_>, point: &[Extended], request: Request) -> Result<Option<Evaluation>, Error> {
-        let shared: [Jet<N>; N] = std::array::from_fn(|place| Jet::parameter(place, point[point.len() + place - N].high));
+    fn objective(
+        &self,
+        sweep: &Sweep<'_>,
+        point: &[Extended],
+        request: Request,
+    ) -> Result<Option<Evaluation>, Error> {
+        let shared: [Jet<N>; N] =
+            std::array::from_fn(|place| Jet::parameter(place, point[point.len() + place - N].high));
         sweep.evaluate(point, request, &|rows, predictors, out| {
             for (row, (&y, &predictor)) in rows.response.iter().zip(predictors).enumerate() {
                 let mut parameters = shared;
                 parameters[0] = Jet::parameter(0, predictor);
                 let Jet { value, gradient, hessian } = (self.density)(y, parameters);
-                (out.values[row], out.scores[row], out.curvatures[row]) = (value, gradient[0], -hessian[0][0]);
+                (out.values[row], out.scores[row], out.curvatures[row]) =
+                    (value, gradient[0], -hessian[0][0]);
                 for (place, columns) in (1..).zip(&mut out.further) {
                     columns[0][row] = gradient[place];
-                    columns[1..].iter_mut().zip(hessian[place]).for_each(|(column, entry)| column[row] = -entry);
+                    columns[1..]
+                        .iter_mut()
+                        .zip(hessian[place])
+                        .for_each(|(column, entry)| column[row] = -entry);
                 }
             }
             Ok(())
@@ -87,7 +123,9 @@ impl<const N: usize> MaximumLikelihood<N> {
 fn problem<'a>(design: &'a DesignSpec, data: &'a dyn Source) -> Result<Problem<'a>, Error> {
     numeric_response(design)?;
     if let Some(Weights::Precision(_)) = design.weights() {
-        return Err(Error::Unsupported("what a precision weight means depends on the density, so your own likelihood takes only frequencies"));
+        return Err(Error::Unsupported(
+            "what a precision weight means depends on the density, so your own likelihood takes only frequencies",
+        ));
     }
     Problem::new(design, data, |_| Ok(()))
 }

@@ -35,7 +35,13 @@ impl<const N: usize> Jet<N> {
     /// Applies any function, given its value and first two derivatives at [`Self::value`].
     pub fn apply(self, value: f64, slope: f64, curve: f64) -> Self {
         let Self { gradient, hessian, .. } = self;
-        Self { value, gradient: gradient.map(|entry| slope * entry), hessian: from_fn(|i| from_fn(|j| slope * hessian[i][j] + curve * gradient[i] * gradient[j])) }
+        Self {
+            value,
+            gradient: gradient.map(|entry| slope * entry),
+            hessian: from_fn(|i| {
+                from_fn(|j| slope * hessian[i][j] + curve * gradient[i] * gradient[j])
+            }),
+        }
     }
 
     /// eˣ.
@@ -57,7 +63,9 @@ impl<const N: usize> Jet<N> {
 
     /// x to a whole power.
     pub fn powi(self, power: i32) -> Self {
-        let term = |factor: f64, lower: i32| if factor == 0.0 { 0.0 } else { factor * self.value.powi(power.saturating_sub(lower)) };
+        let term = |factor: f64, lower: i32| {
+            if factor == 0.0 { 0.0 } else { factor * self.value.powi(power.saturating_sub(lower)) }
+        };
         let n = f64::from(power);
         self.apply(term(1.0, 0), term(n, 1), term(n * (n - 1.0), 2))
     }
@@ -76,7 +84,9 @@ impl<const N: usize> Jet<N> {
     /// ln Γ(x), for positive x.
     pub fn ln_gamma(self) -> Self {
         let [value, slope, curve] = stirling_error(self.value);
-        (self - 0.5) * self.ln() - self + std::f64::consts::TAU.ln() / 2.0 + self.apply(value, slope, curve)
+        (self - 0.5) * self.ln() - self
+            + std::f64::consts::TAU.ln() / 2.0
+            + self.apply(value, slope, curve)
     }
 
     /// ln Φ(x) for the standard normal, which does not underflow in the tail.
@@ -119,8 +129,17 @@ impl<const N: usize> Mul for Jet<N> {
 
     fn mul(self, other: Self) -> Self {
         let (a, b) = (self, other);
-        let second = |i: usize, j: usize| a.value * b.hessian[i][j] + b.value * a.hessian[i][j] + a.gradient[i] * b.gradient[j] + b.gradient[i] * a.gradient[j];
-        Self { value: a.value * b.value, gradient: from_fn(|i| a.value * b.gradient[i] + b.value * a.gradient[i]), hessian: from_fn(|i| from_fn(|j| second(i, j))) }
+        let second = |i: usize, j: usize| {
+            a.value * b.hessian[i][j]
+                + b.value * a.hessian[i][j]
+                + a.gradient[i] * b.gradient[j]
+                + b.gradient[i] * a.gradient[j]
+        };
+        Self {
+            value: a.value * b.value,
+            gradient: from_fn(|i| a.value * b.gradient[i] + b.value * a.gradient[i]),
+            hessian: from_fn(|i| from_fn(|j| second(i, j))),
+        }
     }
 }
 

@@ -47,10 +47,18 @@ type Start<const N: usize> = dyn Fn(f64, f64) -> [f64; N] + Send + Sync;
 impl<const N: usize> MaximumLikelihood<N> {
     /// A model from the names of its parameters and the log-density of one response. The search
     /// starts with the linear predictor at 0 and the others at 1, unless [`Self::start`] says more.
-    pub fn new(names: [&str; N], log_density: impl Fn(f64, [Jet<N>; N]) -> Jet<N> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        names: [&str; N],
+        log_density: impl Fn(f64, [Jet<N>; N]) -> Jet<N> + Send + Sync + 'static,
+    ) -> Self {
         const { assert!(N > 0, "the first parameter is the linear predictor") };
         let start = |_, _| std::array::from_fn(|place| f64::from(place > 0));
-        Self { names: names.map(str::to_owned), density: Arc::new(log_density), start: Arc::new(start), weights: None }
+        Self {
+            names: names.map(str::to_owned),
+            density: Arc::new(log_density),
+            start: Arc::new(start),
+            weights: None,
+        }
     }
 
     /// Chooses the starting values from the response's mean and standard deviation.
@@ -62,7 +70,9 @@ impl<const N: usize> MaximumLikelihood<N> {
 impl MaximumLikelihood<2> {
     /// Normal errors. The coefficients are those of least squares, and σ² is RSS / n.
     pub fn normal() -> Self {
-        let density = |y: f64, [mean, sigma]: [Jet<2>; 2]| -sigma.ln() - (((y - mean) / sigma).powi(2) + std::f64::consts::TAU.ln()) / 2.0;
+        let density = |y: f64, [mean, sigma]: [Jet<2>; 2]| {
+            -sigma.ln() - (((y - mean) / sigma).powi(2) + std::f64::consts::TAU.ln()) / 2.0
+        };
         Self::new(["mean", "sigma"], density).start(|mean, deviation| [mean, deviation])
     }
 }
@@ -110,7 +120,12 @@ impl Fit<Custom> {
     }
 
     fn predictors(&self, rows: &Encoded<'_>) -> Result<Vec<f64>, Error> {
-        crate::solver::linear_predictors(&self.design, &self.parameters.basis, &self.parameters.point, rows)
+        crate::solver::linear_predictors(
+            &self.design,
+            &self.parameters.basis,
+            &self.parameters.point,
+            rows,
+        )
     }
 }
 
@@ -132,25 +147,57 @@ impl Fitted for Custom {
 
     fn describe(fit: &Fit<Self>, _: Level, report: &mut Report) {
         let likelihood = fit.likelihood();
-        let statistics = [("log_likelihood", "Log-likelihood", likelihood.log_value), ("aic", "AIC", likelihood.aic()), ("bic", "BIC", likelihood.bic())];
+        let statistics = [
+            ("log_likelihood", "Log-likelihood", likelihood.log_value),
+            ("aic", "AIC", likelihood.aic()),
+            ("bic", "BIC", likelihood.bic()),
+        ];
         report.title = format!("Maximum likelihood: {}", fit.formula());
-        report.sections.push(Section::Statistics(statistics.map(|(key, label, value)| Statistic::new(key, label, Style::Estimate, value)).into()));
+        report.sections.push(Section::Statistics(
+            statistics
+                .map(|(key, label, value)| Statistic::new(key, label, Style::Estimate, value))
+                .into(),
+        ));
         report.notes.push(format!("The formula's terms make up {}.", fit.parameters.names[0]));
         report.notes.push("Standard errors are from the observed information, and tests and intervals are Wald's.".to_owned());
     }
 
-    fn predict(fit: &Fit<Self>, data: &dyn Source, kind: IntervalKind, level: Level) -> Result<Predictions, Error> {
+    fn predict(
+        fit: &Fit<Self>,
+        data: &dyn Source,
+        kind: IntervalKind,
+        level: Level,
+    ) -> Result<Predictions, Error> {
         if kind == IntervalKind::Prediction {
-            return Err(Error::Unsupported("a fit of your own likelihood predicts its linear predictor, which has only a confidence interval"));
+            return Err(Error::Unsupported(
+                "a fit of your own likelihood predicts its linear predictor, which has only a confidence interval",
+            ));
         }
-        let (Self { basis, aliasing, .. }, critical) = (&fit.parameters, level.critical_value(Distribution::Normal));
-        Predictions::gather(fit, (basis.precision(), aliasing.as_deref()), data, (kind, level), |rows| {
-            let errors = basis.leverage(fit.design.layout(), &rows.block)?.into_iter().map(f64::sqrt);
-            Ok(fit.predictors(rows)?.into_iter().zip(errors).map(|(eta, error)| Prediction::new(eta, error, Interval::around(eta, critical * error))).collect())
-        })
+        let (Self { basis, aliasing, .. }, critical) =
+            (&fit.parameters, level.critical_value(Distribution::Normal));
+        Predictions::gather(
+            fit,
+            (basis.precision(), aliasing.as_deref()),
+            data,
+            (kind, level),
+            |rows| {
+                let errors =
+                    basis.leverage(fit.design.layout(), &rows.block)?.into_iter().map(f64::sqrt);
+                Ok(fit
+                    .predictors(rows)?
+                    .into_iter()
+                    .zip(errors)
+                    .map(|(eta, error)| {
+                        Prediction::new(eta, error, Interval::around(eta, critical * error))
+                    })
+                    .collect())
+            },
+        )
     }
 
     fn residuals(_: &Fit<Self>, _: &dyn Source) -> Result<Residuals, Error> {
-        Err(Error::Unsupported("a fit of your own likelihood has no residuals, because its linear predictor need not be a mean"))
+        Err(Error::Unsupported(
+            "a fit of your own likelihood has no residuals, because its linear predictor need not be a mean",
+        ))
     }
 }

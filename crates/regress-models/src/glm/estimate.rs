@@ -13,24 +13,48 @@ use super::{Family, Generalized, Glm, Link, negative_binomial};
 use crate::solver::{Problem, Quality, ROUNDING, Request};
 use crate::{Error, Fit, Warning};
 
-pub(super) fn problem<'a>(family: Family, design: &'a DesignSpec, data: &'a dyn Source) -> Result<Problem<'a>, Error> {
+pub(super) fn problem<'a>(
+    family: Family,
+    design: &'a DesignSpec,
+    data: &'a dyn Source,
+) -> Result<Problem<'a>, Error> {
     family.check_design(design)?;
     Problem::new(design, data, |rows| family.check_rows(design, rows))
 }
 
-pub(super) fn fit(settings: &Glm, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Generalized>, Error> {
+pub(super) fn fit(
+    settings: &Glm,
+    design: Arc<DesignSpec>,
+    data: &dyn Source,
+) -> Result<Fit<Generalized>, Error> {
     let &Glm { family, link, is_firths, .. } = settings;
-    if is_firths && !matches!((family, link), (Family::Binomial, Link::Logit) | (Family::Poisson, Link::Log)) {
-        return Err(Error::Unsupported("Firth's correction is for logit models, and for Poisson models with the log link"));
+    if is_firths
+        && !matches!((family, link), (Family::Binomial, Link::Logit) | (Family::Poisson, Link::Log))
+    {
+        return Err(Error::Unsupported(
+            "Firth's correction is for logit models, and for Poisson models with the log link",
+        ));
     }
     let problem = problem(family, &design, data)?;
-    let mut likelihood = Likelihood { problem: &problem, kernel: Kernel { variance: family.variance(None), link }, has_dispersion: family.has_dispersion(), is_firths };
+    let mut likelihood = Likelihood {
+        problem: &problem,
+        kernel: Kernel { variance: family.variance(None), link },
+        has_dispersion: family.has_dispersion(),
+        is_firths,
+    };
     let mut warnings = problem.warnings.clone();
     check_variation(&likelihood)?;
     let mut maximum = bounded_maximum(&likelihood, &mut warnings)?;
 
-    let theta = if family == Family::NegativeBinomial { negative_binomial::estimate(&likelihood, &mut maximum)? } else { None };
-    warnings.extend((family == Family::NegativeBinomial && theta.is_none()).then_some(Warning::NoOverdispersion));
+    let theta = if family == Family::NegativeBinomial {
+        negative_binomial::estimate(&likelihood, &mut maximum)?
+    } else {
+        None
+    };
+    warnings.extend(
+        (family == Family::NegativeBinomial && theta.is_none())
+            .then_some(Warning::NoOverdispersion),
+    );
     likelihood.kernel.variance = family.variance(theta.as_ref().map(|theta| theta.value));
     let mut summit = Summit::new(&likelihood, &maximum)?;
     if let Some(theta) = &theta {
@@ -42,7 +66,11 @@ pub(super) fn fit(settings: &Glm, design: Arc<DesignSpec>, data: &dyn Source) ->
 
     let (rank, observations) = (problem.origin.rank(), problem.tally.observations);
     if family.has_dispersion() && (summit.is_exact || rank as f64 == observations) {
-        warnings.push(if rank as f64 == observations { Warning::Saturated } else { Warning::ExactFit });
+        warnings.push(if rank as f64 == observations {
+            Warning::Saturated
+        } else {
+            Warning::ExactFit
+        });
         (summit.deviance, summit.pearson) = (0.0, 0.0);
     }
     let log_likelihood = match &theta {
@@ -78,7 +106,10 @@ pub(super) fn fit(settings: &Glm, design: Arc<DesignSpec>, data: &dyn Source) ->
 fn check_variation(likelihood: &Likelihood<'_>) -> Result<(), Error> {
     let Likelihood { problem, kernel, .. } = likelihood;
     let ends = [(0.0, problem.responses.zeros), (1.0, problem.responses.ones)];
-    let is_only = |&(end, rows): &(f64, usize)| rows == problem.tally.used && (kernel.open_side(end) != 0.0 || kernel.variance == Variance::Binomial);
+    let is_only = |&(end, rows): &(f64, usize)| {
+        rows == problem.tally.used
+            && (kernel.open_side(end) != 0.0 || kernel.variance == Variance::Binomial)
+    };
     match ends.into_iter().find(is_only).filter(|_| !likelihood.is_firths) {
         Some((end, _)) => Err(Error::UnsuitableResponse {
             response: problem.design.response().unwrap_or_default().to_owned(),
@@ -90,18 +121,33 @@ fn check_variation(likelihood: &Likelihood<'_>) -> Result<(), Error> {
 }
 
 /// The maximum, if at least one coefficient is finite there.
-fn bounded_maximum(likelihood: &Likelihood<'_>, warnings: &mut Vec<Warning>) -> Result<Maximum, Error> {
+fn bounded_maximum(
+    likelihood: &Likelihood<'_>,
+    warnings: &mut Vec<Warning>,
+) -> Result<Maximum, Error> {
     let (problem, design) = (likelihood.problem, likelihood.problem.design);
     let help = match likelihood.kernel.variance {
-        Variance::Binomial => "fit a logit model with Firth's correction (--firth, or .firth() in Rust), or leave out those terms",
-        _ => "fit a Poisson model with Firth's correction (--firth, or .firth() in Rust), or merge the levels that have only zeros",
+        Variance::Binomial => {
+            "fit a logit model with Firth's correction (--firth, or .firth() in Rust), or leave out those terms"
+        }
+        _ => {
+            "fit a Poisson model with Firth's correction (--firth, or .firth() in Rust), or merge the levels that have only zeros"
+        }
     };
     let Some(maximum) = likelihood.maximize(&problem.aliased)? else {
-        return Err(Error::Separation { terms: separating_terms(likelihood), complete: true, help });
+        return Err(Error::Separation {
+            terms: separating_terms(likelihood),
+            complete: true,
+            help,
+        });
     };
     if let Some(limits) = &maximum.limits {
         if limits.columns.len() == problem.origin.rank() {
-            return Err(Error::Separation { terms: design.terms().map(|(label, _)| label).collect(), complete: false, help });
+            return Err(Error::Separation {
+                terms: design.terms().map(|(label, _)| label).collect(),
+                complete: false,
+                help,
+            });
         }
         let columns = limits.columns.iter().map(|&column| design.names()[column].clone()).collect();
         warnings.push(Warning::Unbounded { columns, rows: limits.rows });
@@ -115,7 +161,9 @@ fn separating_terms(likelihood: &Likelihood<'_>) -> Vec<String> {
     /// Rows times columns times refits: about a second.
     const MOST_WORK: usize = 20_000_000;
     let problem = likelihood.problem;
-    let is_quick = problem.tally.used.max(1000) * problem.aliased.len() * problem.design.terms().len() <= MOST_WORK;
+    let is_quick =
+        problem.tally.used.max(1000) * problem.aliased.len() * problem.design.terms().len()
+            <= MOST_WORK;
     let (mut excluded, mut needed) = (problem.aliased.clone(), Vec::new());
     for (label, term) in problem.design.terms().collect::<Vec<_>>().into_iter().rev() {
         let mut without = excluded.clone();
@@ -144,15 +192,28 @@ impl Summit {
         point.truncate(maximum.excluded.len());
         // A dispersion needs the residuals after the last step, however small that was.
         let again;
-        let (at, curvature, value) = if likelihood.kernel.is_canonical() && !likelihood.is_firths && !likelihood.has_dispersion {
+        let (at, curvature, value) = if likelihood.kernel.is_canonical()
+            && !likelihood.is_firths
+            && !likelihood.has_dispersion
+        {
             (&search.at, Some(&search.curvature), search.next_value())
         } else {
             let sweep = likelihood.sweep(&maximum.excluded, maximum.limits.as_ref());
-            again = likelihood.plain(&sweep, &point, Request::CURVATURE, Information::Expected)?.ok_or(Error::NotConverged { reason: STUCK })?;
+            again = likelihood
+                .plain(&sweep, &point, Request::CURVATURE, Information::Expected)?
+                .ok_or(Error::NotConverged { reason: STUCK })?;
             (&again, again.curvature.as_ref(), again.value)
         };
-        let curvature = curvature.filter(|curvature| curvature.quality == Quality::Exact).ok_or(Error::NotConverged { reason: STUCK })?;
-        Ok(Self { point, basis: curvature.basis.clone(), deviance: (-2.0 * value).max(0.0), pearson: at.pearson, is_exact: at.pearson <= ROUNDING * at.rounding })
+        let curvature = curvature
+            .filter(|curvature| curvature.quality == Quality::Exact)
+            .ok_or(Error::NotConverged { reason: STUCK })?;
+        Ok(Self {
+            point,
+            basis: curvature.basis.clone(),
+            deviance: (-2.0 * value).max(0.0),
+            pearson: at.pearson,
+            is_exact: at.pearson <= ROUNDING * at.rounding,
+        })
     }
 }
 
@@ -160,20 +221,25 @@ impl Summit {
 fn null_deviance(likelihood: &Likelihood<'_>) -> Result<f64, Error> {
     let (problem, plain) = (likelihood.problem, Likelihood { is_firths: false, ..*likelihood });
     let has_constant = problem.design.layout().has_constant();
-    let excluded: Vec<bool> = (0..problem.aliased.len()).map(|column| column > 0 || !has_constant).collect();
+    let excluded: Vec<bool> =
+        (0..problem.aliased.len()).map(|column| column > 0 || !has_constant).collect();
     let value = if has_constant && problem.design.has_offset() {
         plain.maximize(&excluded).ok().flatten().map(|maximum| maximum.search.next_value())
     } else {
         let point = problem.flat_point(likelihood.kernel.link.predictor(problem.responses.mean()));
-        plain.plain(&plain.sweep(&excluded, None), &point, Request::VALUE, Information::Expected)?.map(|at| at.value)
+        plain
+            .plain(&plain.sweep(&excluded, None), &point, Request::VALUE, Information::Expected)?
+            .map(|at| at.value)
     };
     Ok(value.map_or(f64::NAN, |value| (-2.0 * value).max(0.0)))
 }
 
 /// As in R, a dispersion enters the likelihood as the mean deviance.
 fn log_likelihood(family: Family, problem: &Problem<'_>, deviance: f64) -> Result<f64, Error> {
-    let dispersion = if family.has_dispersion() { deviance / problem.tally.observations } else { 1.0 };
-    let is_binary = family == Family::Binomial && problem.responses.zeros + problem.responses.ones == problem.tally.used;
+    let dispersion =
+        if family.has_dispersion() { deviance / problem.tally.observations } else { 1.0 };
+    let is_binary = family == Family::Binomial
+        && problem.responses.zeros + problem.responses.ones == problem.tally.used;
     if !family.has_likelihood() || is_binary {
         return Ok(if is_binary { -deviance / 2.0 } else { f64::NAN });
     }

@@ -55,7 +55,9 @@ impl Family {
             Self::Binomial | Self::QuasiBinomial => Link::Logit,
             Self::Gamma => Link::Inverse,
             Self::InverseGaussian => Link::InverseSquare,
-            Self::Poisson | Self::QuasiPoisson | Self::NegativeBinomial | Self::Tweedie(_) => Link::Log,
+            Self::Poisson | Self::QuasiPoisson | Self::NegativeBinomial | Self::Tweedie(_) => {
+                Link::Log
+            }
         }
     }
 
@@ -73,52 +75,91 @@ impl Family {
             Self::Gamma => Variance::Power(2.0),
             Self::InverseGaussian => Variance::Power(3.0),
             Self::Tweedie(power) => Variance::Power(power),
-            Self::NegativeBinomial => theta.map_or(Variance::Power(1.0), Variance::NegativeBinomial),
+            Self::NegativeBinomial => {
+                theta.map_or(Variance::Power(1.0), Variance::NegativeBinomial)
+            }
         }
     }
 
     /// Refuses a response whose columns do not suit the family.
     pub(super) fn check_design(self, design: &DesignSpec) -> Result<(), Error> {
-        if matches!(self, Self::Tweedie(power) if power != 0.0 && !(1.0..f64::INFINITY).contains(&power)) {
+        if matches!(self, Self::Tweedie(power) if power != 0.0 && !(1.0..f64::INFINITY).contains(&power))
+        {
             return Err(Error::Unsupported("a Tweedie power must be 0, or 1 or more"));
         }
         let levels: Vec<_> = design.response_columns().map(|column| column.levels.len()).collect();
         let (problem, help) = match (self.variance(None), &levels[..]) {
             (Variance::Binomial, [0 | 2] | [0, 0]) => return Ok(()),
-            (Variance::Binomial, [count]) => (format!("has {count} categories, but a binomial model takes two"), "compare one with the rest, as in I(y == \"label\") ~ x"),
-            (Variance::Binomial, [_, ..]) => ("is not cbind(successes, failures)".to_owned(), "give two columns of counts"),
+            (Variance::Binomial, [count]) => (
+                format!("has {count} categories, but a binomial model takes two"),
+                "compare one with the rest, as in I(y == \"label\") ~ x",
+            ),
+            (Variance::Binomial, [_, ..]) => {
+                ("is not cbind(successes, failures)".to_owned(), "give two columns of counts")
+            }
             _ => return numeric_response(design).map(drop),
         };
-        Err(Error::UnsuitableResponse { response: design.response().unwrap_or_default().to_owned(), problem, help })
+        Err(Error::UnsuitableResponse {
+            response: design.response().unwrap_or_default().to_owned(),
+            problem,
+            help,
+        })
     }
 
     /// Refuses a block that has a response that the family cannot have.
     pub(super) fn check_rows(self, design: &DesignSpec, rows: &Encoded<'_>) -> Result<(), Error> {
         let (tiny, any) = (f64::MIN_POSITIVE, f64::INFINITY);
         let (range, is_whole, rule, help) = match (self, self.variance(None)) {
-            (_, Variance::Binomial) if rows.response.len() == 2 => {
-                (0.0..=any, self == Self::Binomial, "must be counts", "the second column is the failures, not the total; for fractions, fit a quasi-binomial model")
-            }
-            (Self::Binomial, _) if rows.precisions().is_none() => {
-                (0.0..=1.0, true, "must be 0 or 1", "for two other codes write factor(y); for shares give the trials as weights, or write cbind(successes, failures)")
-            }
-            (_, Variance::Binomial) => (0.0..=1.0, false, "must be between 0 and 1", "for counts, write cbind(successes, failures)"),
-            (Self::Poisson | Self::NegativeBinomial, _) => {
-                (0.0..=any, true, "must be a count", "for a rate, fit the count with offset(log(exposure)); for other amounts, fit a quasi-Poisson model")
-            }
+            (_, Variance::Binomial) if rows.response.len() == 2 => (
+                0.0..=any,
+                self == Self::Binomial,
+                "must be counts",
+                "the second column is the failures, not the total; for fractions, fit a quasi-binomial model",
+            ),
+            (Self::Binomial, _) if rows.precisions().is_none() => (
+                0.0..=1.0,
+                true,
+                "must be 0 or 1",
+                "for two other codes write factor(y); for shares give the trials as weights, or write cbind(successes, failures)",
+            ),
+            (_, Variance::Binomial) => (
+                0.0..=1.0,
+                false,
+                "must be between 0 and 1",
+                "for counts, write cbind(successes, failures)",
+            ),
+            (Self::Poisson | Self::NegativeBinomial, _) => (
+                0.0..=any,
+                true,
+                "must be a count",
+                "for a rate, fit the count with offset(log(exposure)); for other amounts, fit a quasi-Poisson model",
+            ),
             (_, Variance::Power(0.0)) => return Ok(()),
-            (_, Variance::Power(2.0..)) => (tiny..=any, false, "must be positive", "for amounts that may be zero, fit a Tweedie model with a power between 1 and 2"),
+            (_, Variance::Power(2.0..)) => (
+                tiny..=any,
+                false,
+                "must be positive",
+                "for amounts that may be zero, fit a Tweedie model with a power between 1 and 2",
+            ),
             _ => (0.0..=any, false, "cannot be negative", "correct or remove that row"),
         };
         for values in rows.response.iter().map(|column| column.rounded()) {
-            let is_bad = |&value: &f64| (value < *range.start()) | (value > *range.end()) | (is_whole & (value.floor() != value));
+            let is_bad = |&value: &f64| {
+                (value < *range.start())
+                    | (value > *range.end())
+                    | (is_whole & (value.floor() != value))
+            };
             let any_bad = vectorized(
                 #[inline(always)]
                 || values.iter().fold(false, |any, value| any | is_bad(value)),
             );
             if any_bad && let Some(row) = values.iter().position(is_bad) {
                 let problem = format!("{rule}, but has {} at {}", values[row], rows.place(row));
-                return Err(Error::UnsuitableResponse { response: design.response().unwrap_or_default().to_owned(), problem, help });
+                return Err(Error::UnsuitableResponse {
+                    response: design.response().unwrap_or_default().to_owned(),
+                    problem,
+                    help,
+                });
             }
         }
         Ok(())

@@ -12,12 +12,21 @@ use crate::Error;
 use crate::solver::{Evaluation, Quality, Request, Sweep};
 
 /// The penalized log-likelihood. It takes two passes: one for X′WX, and one for the leverages.
-pub(super) fn penalized(likelihood: &Likelihood<'_>, sweep: &Sweep<'_>, point: &[Extended], request: Request) -> Result<Option<Evaluation>, Error> {
+pub(super) fn penalized(
+    likelihood: &Likelihood<'_>,
+    sweep: &Sweep<'_>,
+    point: &[Extended],
+    request: Request,
+) -> Result<Option<Evaluation>, Error> {
     let (kernel, problem) = (likelihood.kernel, likelihood.problem);
     // A model with fewer terms keeps the penalty of the whole, so that the two can be compared.
     let whole = sweep.including(&problem.aliased);
     let plain = likelihood.plain(&whole, point, Request::CURVATURE, Information::Expected)?;
-    let Some(information) = plain.and_then(|plain| plain.curvature).filter(|found| found.quality == Quality::Exact) else { return Ok(None) };
+    let Some(information) =
+        plain.and_then(|plain| plain.curvature).filter(|found| found.quality == Quality::Exact)
+    else {
+        return Ok(None);
+    };
     let penalty = information.basis.log_determinant() / 2.0;
 
     let request = Request { floor: request.floor - penalty, curvature: true };
@@ -37,7 +46,10 @@ pub(super) fn penalized(likelihood: &Likelihood<'_>, sweep: &Sweep<'_>, point: &
     })?;
     Ok(evaluation.map(|mut evaluation| {
         evaluation.value += penalty;
-        evaluation.curvature.iter_mut().for_each(|curvature| curvature.quality = Quality::Approximate);
+        evaluation
+            .curvature
+            .iter_mut()
+            .for_each(|curvature| curvature.quality = Quality::Approximate);
         evaluation
     }))
 }

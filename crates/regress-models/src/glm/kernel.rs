@@ -62,7 +62,13 @@ impl Kernel {
     }
 
     /// Fills in the derivatives of a block.
-    pub(super) fn derive(self, responses: &[f64], predictors: &[f64], information: Information, out: &mut Derivatives) {
+    pub(super) fn derive(
+        self,
+        responses: &[f64],
+        predictors: &[f64],
+        information: Information,
+        out: &mut Derivatives,
+    ) {
         /// A row with no curvature still gets this share of its expected one, so that steps are finite.
         const LEAST_SHARE: f64 = 1e-9;
         let is_done = match (self.variance, self.link) {
@@ -70,12 +76,16 @@ impl Kernel {
             (Variance::Power(1.0), Link::Log) => vector::poisson(responses, predictors, out),
             _ => false,
         };
-        for (row, (&response, &predictor)) in responses.iter().zip(predictors).enumerate().take_while(|_| !is_done) {
+        for (row, (&response, &predictor)) in
+            responses.iter().zip(predictors).enumerate().take_while(|_| !is_done)
+        {
             let terms = self.row(response, predictor);
             (out.values[row], out.scores[row]) = (terms.value, terms.score);
             out.curvatures[row] = match information {
                 Information::Expected => terms.expected,
-                Information::Observed if terms.observed.abs() < LEAST_SHARE * terms.expected => LEAST_SHARE * terms.expected,
+                Information::Observed if terms.observed.abs() < LEAST_SHARE * terms.expected => {
+                    LEAST_SHARE * terms.expected
+                }
                 Information::Observed => terms.observed,
             };
         }
@@ -90,7 +100,12 @@ impl Kernel {
         let [mean, slope, curve] = self.link.curve(eta);
         let error = y - mean;
         if power == 0.0 {
-            return Terms { value: -error * error / 2.0, score: error * slope, observed: slope * slope - error * curve, expected: slope * slope };
+            return Terms {
+                value: -error * error / 2.0,
+                score: error * slope,
+                observed: slope * slope - error * curve,
+                expected: slope * slope,
+            };
         }
 
         // In terms of μ′/μ, μ″/μ, μ/V and μV′/V, nothing overflows, and under the log link a mean
@@ -135,7 +150,12 @@ impl Kernel {
             1.0 => success[order],
             _ => y * success[order] + (1.0 - y) * failure[order],
         };
-        Terms { value: mixed(0) + entropy(y), score: mixed(1), observed: -mixed(2), expected: -success[1] * failure[1] }
+        Terms {
+            value: mixed(0) + entropy(y),
+            score: mixed(1),
+            observed: -mixed(2),
+            expected: -success[1] * failure[1],
+        }
     }
 }
 

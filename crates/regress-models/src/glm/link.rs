@@ -75,11 +75,19 @@ impl Link {
             Self::Logit => {
                 let small = (-eta.abs()).exp();
                 let (log, likelier) = (small.ln_1p(), (1.0 + small).recip());
-                let (success, failure) = if eta < 0.0 { (small * likelier, likelier) } else { (likelier, small * likelier) };
-                ([eta.min(0.0) - log, failure, -success * failure], [-eta.max(0.0) - log, -success, -success * failure])
+                let (success, failure) = if eta < 0.0 {
+                    (small * likelier, likelier)
+                } else {
+                    (likelier, small * likelier)
+                };
+                (
+                    [eta.min(0.0) - log, failure, -success * failure],
+                    [-eta.max(0.0) - log, -success, -success * failure],
+                )
             }
             Self::Probit => {
-                let ((success, rise), (failure, fall)) = (log_normal_tail(eta), log_normal_tail(-eta));
+                let ((success, rise), (failure, fall)) =
+                    (log_normal_tail(eta), log_normal_tail(-eta));
                 ([success, rise, -rise * (rise + eta)], [failure, -fall, -fall * (fall - eta)])
             }
             Self::Cloglog => {
@@ -89,7 +97,11 @@ impl Link {
                     ..1e-9 => [eta - hazard / 2.0, 1.0 - hazard / 2.0, -hazard / 2.0],
                     _ => {
                         let slope = hazard / hazard.exp_m1();
-                        let log = if hazard < 1.0 { (-(-hazard).exp_m1()).ln() } else { (-(-hazard).exp()).ln_1p() };
+                        let log = if hazard < 1.0 {
+                            (-(-hazard).exp_m1()).ln()
+                        } else {
+                            (-(-hazard).exp()).ln_1p()
+                        };
                         [log, slope, slope * (1.0 - hazard - slope)]
                     }
                 };
@@ -97,10 +109,18 @@ impl Link {
             }
             _ => {
                 let [mean, slope, curve] = self.curve(eta);
-                let logarithm = |chance: f64, sign: f64| [chance.ln(), sign * slope / chance, sign * curve / chance - (slope / chance).powi(2)];
+                let logarithm = |chance: f64, sign: f64| {
+                    [
+                        chance.ln(),
+                        sign * slope / chance,
+                        sign * curve / chance - (slope / chance).powi(2),
+                    ]
+                };
                 match self {
                     Self::Log if eta < 0.0 => ([eta, 1.0, 0.0], logarithm(-eta.exp_m1(), -1.0)),
-                    _ if mean > 0.0 && mean < 1.0 => (logarithm(mean, 1.0), logarithm(1.0 - mean, -1.0)),
+                    _ if mean > 0.0 && mean < 1.0 => {
+                        (logarithm(mean, 1.0), logarithm(1.0 - mean, -1.0))
+                    }
                     _ => ([f64::NAN; 3], [f64::NAN; 3]),
                 }
             }

@@ -32,12 +32,21 @@ pub(super) struct Maximum {
 impl<'a> Likelihood<'a> {
     pub(super) fn sweep(&self, excluded: &'a [bool], limits: Option<&'a Limits>) -> Sweep<'a> {
         let link = self.kernel.link;
-        let scale = Scale { has_dispersion: self.has_dispersion, is_logarithmic: link == Link::Log || link.is_sigmoid() };
+        let scale = Scale {
+            has_dispersion: self.has_dispersion,
+            is_logarithmic: link == Link::Log || link.is_sigmoid(),
+        };
         Sweep::new(self.problem, scale, excluded, limits.map(|limits| &limits.basis))
     }
 
     /// −deviance / 2, with either kind of information.
-    pub(super) fn plain(&self, sweep: &Sweep<'_>, point: &[Extended], request: Request, information: Information) -> Result<Option<Evaluation>, Error> {
+    pub(super) fn plain(
+        &self,
+        sweep: &Sweep<'_>,
+        point: &[Extended],
+        request: Request,
+        information: Information,
+    ) -> Result<Option<Evaluation>, Error> {
         sweep.evaluate(point, request, &|rows, predictors, out| {
             self.kernel.derive(&rows.response, predictors, information, out);
             Ok(())
@@ -45,8 +54,17 @@ impl<'a> Likelihood<'a> {
     }
 
     /// What the fit maximizes.
-    pub(super) fn objective(&self, sweep: &Sweep<'_>, point: &[Extended], request: Request) -> Result<Option<Evaluation>, Error> {
-        if self.is_firths { firth::penalized(self, sweep, point, request) } else { self.plain(sweep, point, request, Information::Observed) }
+    pub(super) fn objective(
+        &self,
+        sweep: &Sweep<'_>,
+        point: &[Extended],
+        request: Request,
+    ) -> Result<Option<Evaluation>, Error> {
+        if self.is_firths {
+            firth::penalized(self, sweep, point, request)
+        } else {
+            self.plain(sweep, point, request, Information::Observed)
+        }
     }
 
     /// Maximizes over the columns that are not excluded. `None` means complete separation.
@@ -56,10 +74,13 @@ impl<'a> Likelihood<'a> {
         loop {
             let sweep = self.sweep(&excluded_now, limits.as_ref());
             match self.climb(&sweep, excluded)? {
-                Climb::Summit(search) => return Ok(Some(Maximum { search: *search, excluded: excluded_now, limits })),
+                Climb::Summit(search) => {
+                    return Ok(Some(Maximum { search: *search, excluded: excluded_now, limits }));
+                }
                 Climb::Separated(Finding::Complete) => return Ok(None),
                 Climb::Separated(Finding::Partial(found)) => {
-                    excluded_now = (0..excluded.len()).map(|column| found.basis.is_aliased(column)).collect();
+                    excluded_now =
+                        (0..excluded.len()).map(|column| found.basis.is_aliased(column)).collect();
                     limits = Some(*found);
                 }
             }
@@ -67,9 +88,14 @@ impl<'a> Likelihood<'a> {
     }
 
     fn climb(&self, sweep: &Sweep<'_>, excluded: &[bool]) -> Result<Climb, Error> {
-        let objective = |sweep: &Sweep<'_>, point: &[Extended], request| self.objective(sweep, point, request);
+        let objective =
+            |sweep: &Sweep<'_>, point: &[Extended], request| self.objective(sweep, point, request);
         let flat = self.problem.flat_point(self.kernel.link.predictor(self.typical_response()));
-        let direct = if self.problem.design.layout().has_constant() { self.problem.search(sweep, &objective, flat)? } else { None };
+        let direct = if self.problem.design.layout().has_constant() {
+            self.problem.search(sweep, &objective, flat)?
+        } else {
+            None
+        };
         let first = match direct {
             Some(search) => search,
             None => self.search_from(sweep, self.feasible_point(sweep)?)?,
@@ -93,24 +119,40 @@ impl<'a> Likelihood<'a> {
     }
 
     fn search_from(&self, sweep: &Sweep<'_>, point: Vec<Extended>) -> Result<Search, Error> {
-        let search = self.problem.search(sweep, &|sweep, point, request| self.objective(sweep, point, request), point)?;
+        let search = self.problem.search(
+            sweep,
+            &|sweep, point, request| self.objective(sweep, point, request),
+            point,
+        )?;
         search.ok_or(Error::NotConverged { reason: STUCK })
     }
 
     /// Runs a search until it has proved that a maximum exists and found it, or proved separation.
-    fn settle(&self, sweep: &Sweep<'_>, excluded: &[bool], mut search: Search) -> Result<Climb, Error> {
+    fn settle(
+        &self,
+        sweep: &Sweep<'_>,
+        excluded: &[bool],
+        mut search: Search,
+    ) -> Result<Climb, Error> {
         let responses = &self.problem.responses;
         let is_open = |response, rows| rows > 0 && self.kernel.open_side(response) != 0.0;
-        let may_separate = !self.is_firths && (is_open(0.0, responses.zeros) || is_open(1.0, responses.ones));
+        let may_separate =
+            !self.is_firths && (is_open(0.0, responses.zeros) || is_open(1.0, responses.ones));
         let mut stop = Stop::Creeping;
         // Separated rows fade first, and rows that are merely extreme later.
         for suspicion in [1e-5, 1e-8, 1e-11, 1e-14, 1e-17, 0.0] {
-            stop = search.finish(&|point, request| self.objective(sweep, point, request), suspicion)?;
+            stop = search
+                .finish(&|point, request| self.objective(sweep, point, request), suspicion)?;
             let exists = may_separate && separation::maximum_exists(self.kernel, sweep, &search)?;
-            if may_separate && !exists && let Some(finding) = separation::find(self.kernel, sweep, excluded, &search)? {
+            if may_separate
+                && !exists
+                && let Some(finding) = separation::find(self.kernel, sweep, excluded, &search)?
+            {
                 return Ok(Climb::Separated(finding));
             }
-            if stop == Stop::Converged && exists == may_separate || exists && suspicion == 0.0 && stop == Stop::Creeping {
+            if stop == Stop::Converged && exists == may_separate
+                || exists && suspicion == 0.0 && stop == Stop::Creeping
+            {
                 return Ok(Climb::Summit(Box::new(search)));
             }
             if stop != Stop::Creeping {
@@ -143,12 +185,28 @@ impl<'a> Likelihood<'a> {
         let evaluate = |point: &[Extended], help: f64| {
             sweep.evaluate(point, Request::CURVATURE, &|rows, predictors, out: &mut Derivatives| {
                 let responses = self.softened(&rows.response, 0.5);
-                let own = |response: f64| Some(link.predictor(response)).filter(|eta| eta.is_finite()).unwrap_or_else(|| link.predictor(typical));
+                let own = |response: f64| {
+                    Some(link.predictor(response))
+                        .filter(|eta| eta.is_finite())
+                        .unwrap_or_else(|| link.predictor(typical))
+                };
                 let offset = |row: usize| rows.offset.as_ref().map_or(0.0, |offset| offset[row]);
-                let lifts: Vec<f64> = responses.iter().enumerate().map(|(row, &response)| help * (own(response) - offset(row))).collect();
-                let lifted: Vec<f64> = predictors.iter().zip(&lifts).map(|(predictor, lift)| predictor + lift).collect();
+                let lifts: Vec<f64> = responses
+                    .iter()
+                    .enumerate()
+                    .map(|(row, &response)| help * (own(response) - offset(row)))
+                    .collect();
+                let lifted: Vec<f64> = predictors
+                    .iter()
+                    .zip(&lifts)
+                    .map(|(predictor, lift)| predictor + lift)
+                    .collect();
                 self.kernel.derive(&responses, &lifted, Information::Expected, out);
-                out.scores.iter_mut().zip(&out.curvatures).zip(lifts).for_each(|((score, curvature), lift)| *score += curvature * lift);
+                out.scores
+                    .iter_mut()
+                    .zip(&out.curvatures)
+                    .zip(lifts)
+                    .for_each(|((score, curvature), lift)| *score += curvature * lift);
                 Ok(())
             })
         };
@@ -161,23 +219,35 @@ impl<'a> Likelihood<'a> {
             match evaluate(&trial, help * (1.0 - length))? {
                 Some(_) if length == 1.0 => return Ok(trial),
                 Some(Evaluation { gradient, curvature: Some(curvature), .. }) => {
-                    (point, help, step, length) = (trial, help * (1.0 - length), curvature.basis.solve(&gradient), 1.0);
+                    (point, help, step, length) =
+                        (trial, help * (1.0 - length), curvature.basis.solve(&gradient), 1.0);
                 }
                 _ if length == 0.0 => break,
                 _ => length /= 2.0,
             }
         }
-        Err(Error::NotConverged { reason: "no coefficients were found that give every row a valid mean\n  help: add an intercept, or use the family's default link" })
+        Err(Error::NotConverged {
+            reason: "no coefficients were found that give every row a valid mean\n  help: add an intercept, or use the family's default link",
+        })
     }
 
     /// Approaches the maximum from well inside the walls, as an interior-point method does. A plain
     /// line search can jam against a wall even when the maximum is not there.
-    fn follow_barrier(&self, sweep: &Sweep<'_>, mut point: Vec<Extended>) -> Result<Vec<Extended>, Error> {
+    fn follow_barrier(
+        &self,
+        sweep: &Sweep<'_>,
+        mut point: Vec<Extended>,
+    ) -> Result<Vec<Extended>, Error> {
         const ROUGH: f64 = 1e-8;
         for share in [0.3, 0.1, 1e-2, 1e-3, 1e-4, 1e-6] {
             let evaluate = |point: &[Extended], request| {
                 sweep.evaluate(point, request, &|rows, predictors, out| {
-                    self.kernel.derive(&self.softened(&rows.response, share), predictors, Information::Observed, out);
+                    self.kernel.derive(
+                        &self.softened(&rows.response, share),
+                        predictors,
+                        Information::Observed,
+                        out,
+                    );
                     Ok(())
                 })
             };

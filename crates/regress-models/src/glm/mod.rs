@@ -70,7 +70,13 @@ enum Name {
 impl Glm {
     /// A family, with its [default link](Family::default_link).
     pub fn new(family: Family) -> Self {
-        Self { name: Name::Glm, family, link: family.default_link(), is_firths: false, weights: None }
+        Self {
+            name: Name::Glm,
+            family,
+            link: family.default_link(),
+            is_firths: false,
+            weights: None,
+        }
     }
 
     /// Logistic regression. It models the second of two levels: 1, true or "yes".
@@ -116,7 +122,11 @@ impl Model for Glm {
         self.weights.as_ref()
     }
 
-    fn fit_design(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Generalized>, Error> {
+    fn fit_design(
+        &self,
+        design: Arc<DesignSpec>,
+        data: &dyn Source,
+    ) -> Result<Fit<Generalized>, Error> {
         estimate::fit(self, design, data)
     }
 }
@@ -150,19 +160,37 @@ impl Fitted for Generalized {
         let further = self.point.len().checked_sub(design.names().len());
         self.basis.suits(design.layout())
             && self.basis.width() == self.point.len()
-            && further.is_some_and(|further| further <= usize::from(self.family == Family::NegativeBinomial))
-            && self.aliasing.iter().map(|basis| &**basis).chain(self.limits.iter().map(|limits| &limits.basis)).all(|basis| basis.width() == design.names().len())
+            && further.is_some_and(|further| {
+                further <= usize::from(self.family == Family::NegativeBinomial)
+            })
+            && self
+                .aliasing
+                .iter()
+                .map(|basis| &**basis)
+                .chain(self.limits.iter().map(|limits| &limits.basis))
+                .all(|basis| basis.width() == design.names().len())
     }
 
     fn estimates(fit: &Fit<Self>) -> Estimates {
         let Self { family, point, basis, limits, .. } = &fit.parameters;
-        let distribution = if family.has_dispersion() { Distribution::StudentT { df: fit.residual_df() } } else { Distribution::Normal };
+        let distribution = if family.has_dispersion() {
+            Distribution::StudentT { df: fit.residual_df() }
+        } else {
+            Distribution::Normal
+        };
         let mut names = fit.design.names().clone();
         if fit.theta().is_some() {
             names = names.iter().cloned().chain(["theta".to_owned()]).collect();
         }
-        let estimates = Estimates::new(names, basis.coefficients(point), basis.clone(), fit.dispersion(), distribution);
-        let estimates = estimates.with_unbounded(limits.as_ref().map_or(&[], |limits| &limits.columns));
+        let estimates = Estimates::new(
+            names,
+            basis.coefficients(point),
+            basis.clone(),
+            fit.dispersion(),
+            distribution,
+        );
+        let estimates =
+            estimates.with_unbounded(limits.as_ref().map_or(&[], |limits| &limits.columns));
         if fit.theta().is_some() { estimates.with_last_exponentiated() } else { estimates }
     }
 
@@ -170,7 +198,12 @@ impl Fitted for Generalized {
         report::describe(fit, level, report);
     }
 
-    fn predict(fit: &Fit<Self>, data: &dyn Source, kind: IntervalKind, level: Level) -> Result<Predictions, Error> {
+    fn predict(
+        fit: &Fit<Self>,
+        data: &dyn Source,
+        kind: IntervalKind,
+        level: Level,
+    ) -> Result<Predictions, Error> {
         predict::predictions(fit, data, kind, level)
     }
 

@@ -5,10 +5,10 @@ use regress_inference::report::{ResultTable, Style};
 use regress_inference::{Interval, Level, Test};
 use regress_linalg::inner_product;
 
+use super::Generalized;
 use super::estimate::{Summit, problem};
 use super::kernel::Information;
 use super::maximize::{Likelihood, Maximum};
-use super::Generalized;
 use crate::solver::{Request, profile_interval};
 use crate::{Error, Fit};
 
@@ -36,13 +36,32 @@ impl TermTest {
         let table = ResultTable::new(key, title)
             .text("term", "Term", tests.iter().map(|test| test.label.clone()))
             .numbers("df", "df", Style::Count, tests.iter().map(|test| test.df as f64))
-            .numbers("deviance", "Deviance", Style::Estimate, tests.iter().map(|test| test.deviance));
+            .numbers(
+                "deviance",
+                "Deviance",
+                Style::Estimate,
+                tests.iter().map(|test| test.deviance),
+            );
         type Kind = (&'static str, &'static str, fn(&TermTest) -> Test);
-        let kinds: [Kind; 3] = [("likelihood_ratio", "Likelihood ratio", |test| test.likelihood_ratio), ("wald", "Wald", |test| test.wald), ("score", "Score", |test| test.score)];
+        let kinds: [Kind; 3] = [
+            ("likelihood_ratio", "Likelihood ratio", |test| test.likelihood_ratio),
+            ("wald", "Wald", |test| test.wald),
+            ("score", "Score", |test| test.score),
+        ];
         kinds.into_iter().fold(table, |table, (key, heading, of)| {
             table
-                .numbers(key, heading, Style::Statistic, tests.iter().map(|test| of(test).statistic))
-                .numbers(&format!("{key}_p_value"), "p", Style::PValue, tests.iter().map(|test| of(test).p_value()))
+                .numbers(
+                    key,
+                    heading,
+                    Style::Statistic,
+                    tests.iter().map(|test| of(test).statistic),
+                )
+                .numbers(
+                    &format!("{key}_p_value"),
+                    "p",
+                    Style::PValue,
+                    tests.iter().map(|test| of(test).p_value()),
+                )
         })
     }
 }
@@ -56,8 +75,17 @@ impl Fit<Generalized> {
     /// cannot be fitted.
     pub fn deviance_table(&self, data: &impl Source) -> Result<Vec<TermTest>, Error> {
         self.refit(data, |likelihood| {
-            let up_to = |end: usize| likelihood.problem.aliased.iter().enumerate().map(|(column, &aliased)| aliased || column >= end).collect::<Vec<_>>();
-            let mut smaller = Submodel::fit(likelihood, up_to(self.design.layout().has_constant().into()))?;
+            let up_to = |end: usize| {
+                likelihood
+                    .problem
+                    .aliased
+                    .iter()
+                    .enumerate()
+                    .map(|(column, &aliased)| aliased || column >= end)
+                    .collect::<Vec<_>>()
+            };
+            let mut smaller =
+                Submodel::fit(likelihood, up_to(self.design.layout().has_constant().into()))?;
             let tests = self.design.terms().map(|(label, term)| {
                 let larger = Submodel::fit(likelihood, up_to(term.columns.end))?;
                 let test = self.compare(likelihood, label, &smaller, &larger);
@@ -74,7 +102,13 @@ impl Fit<Generalized> {
     ///
     /// Those of [`Self::deviance_table`].
     pub fn term_tests(&self, data: &impl Source) -> Result<Vec<TermTest>, Error> {
-        let outermost: Vec<_> = self.design.terms().enumerate().filter(|&(place, _)| !self.design.is_in_interaction(place)).map(|(_, (label, _))| label).collect();
+        let outermost: Vec<_> = self
+            .design
+            .terms()
+            .enumerate()
+            .filter(|&(place, _)| !self.design.is_in_interaction(place))
+            .map(|(_, (label, _))| label)
+            .collect();
         self.tests_of(data, &outermost.iter().map(|label| vec![label.as_str()]).collect::<Vec<_>>())
     }
 
@@ -93,13 +127,26 @@ impl Fit<Generalized> {
             let tests = groups.iter().map(|labels| {
                 let mut excluded = whole.excluded.clone();
                 for &wanted in labels {
-                    let (_, term) = self.design.terms().find(|(label, _)| label == wanted).ok_or_else(|| Error::UnknownTerm {
-                        term: wanted.to_owned(),
-                        known: self.design.terms().map(|(label, _)| label).collect::<Vec<_>>().join(", "),
-                    })?;
+                    let (_, term) =
+                        self.design.terms().find(|(label, _)| label == wanted).ok_or_else(
+                            || Error::UnknownTerm {
+                                term: wanted.to_owned(),
+                                known: self
+                                    .design
+                                    .terms()
+                                    .map(|(label, _)| label)
+                                    .collect::<Vec<_>>()
+                                    .join(", "),
+                            },
+                        )?;
                     excluded[term.columns.clone()].fill(true);
                 }
-                self.compare(likelihood, labels.join(" + "), &Submodel::fit(likelihood, excluded)?, &whole)
+                self.compare(
+                    likelihood,
+                    labels.join(" + "),
+                    &Submodel::fit(likelihood, excluded)?,
+                    &whole,
+                )
             });
             tests.collect()
         })
@@ -111,15 +158,30 @@ impl Fit<Generalized> {
     /// # Errors
     ///
     /// Those of [`Self::deviance_table`], and [`Error::Inference`] for a level outside 0 to 1.
-    pub fn profile_intervals(&self, data: &impl Source, level: f64) -> Result<Vec<Interval>, Error> {
-        let fall = self.dispersion() * Level::new(level)?.critical_value(self.estimates().distribution()).powi(2) / 2.0;
+    pub fn profile_intervals(
+        &self,
+        data: &impl Source,
+        level: f64,
+    ) -> Result<Vec<Interval>, Error> {
+        let fall = self.dispersion()
+            * Level::new(level)?.critical_value(self.estimates().distribution()).powi(2)
+            / 2.0;
         self.refit(data, |likelihood| {
-            let Maximum { search, excluded, limits } = Submodel::fit(likelihood, likelihood.problem.aliased.clone())?.maximum;
+            let Maximum { search, excluded, limits } =
+                Submodel::fit(likelihood, likelihood.problem.aliased.clone())?.maximum;
             let sweep = likelihood.sweep(&excluded, limits.as_ref());
-            let intervals = self.coefficients().take(excluded.len()).enumerate().map(|(column, coefficient)| match coefficient.std_error() {
-                error if error > 0.0 => profile_interval(&sweep, &|sweep, point, request| likelihood.objective(sweep, point, request), &search, column, fall),
-                error => Ok(Interval::around(coefficient.estimate(), error)),
-            });
+            let intervals = self.coefficients().take(excluded.len()).enumerate().map(
+                |(column, coefficient)| match coefficient.std_error() {
+                    error if error > 0.0 => profile_interval(
+                        &sweep,
+                        &|sweep, point, request| likelihood.objective(sweep, point, request),
+                        &search,
+                        column,
+                        fall,
+                    ),
+                    error => Ok(Interval::around(coefficient.estimate(), error)),
+                },
+            );
             intervals.collect()
         })
     }
@@ -133,30 +195,65 @@ impl Fit<Generalized> {
         let names = self.design.names();
         Ok(ResultTable::new("profile", "Profile-likelihood intervals")
             .text("name", "Term", names.iter().cloned())
-            .numbers("estimate", "Estimate", Style::Estimate, self.estimates().values()[..names.len()].iter().copied())
+            .numbers(
+                "estimate",
+                "Estimate",
+                Style::Estimate,
+                self.estimates().values()[..names.len()].iter().copied(),
+            )
             .intervals(level, self.profile_intervals(data, level.fraction())?))
     }
 
-    fn refit<T>(&self, data: &dyn Source, work: impl FnOnce(&Likelihood<'_>) -> Result<T, Error>) -> Result<T, Error> {
+    fn refit<T>(
+        &self,
+        data: &dyn Source,
+        work: impl FnOnce(&Likelihood<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let problem = problem(self.family(), &self.design, data)?;
         problem.check_same_rows(&self.sample)?;
-        work(&Likelihood { problem: &problem, kernel: self.kernel(), has_dispersion: self.family().has_dispersion(), is_firths: self.parameters.is_firths })
+        work(&Likelihood {
+            problem: &problem,
+            kernel: self.kernel(),
+            has_dispersion: self.family().has_dispersion(),
+            is_firths: self.parameters.is_firths,
+        })
     }
 
-    fn compare(&self, likelihood: &Likelihood<'_>, label: String, smaller: &Submodel, larger: &Submodel) -> Result<TermTest, Error> {
-        let columns: Vec<usize> = (0..larger.excluded.len()).filter(|&column| smaller.excluded[column] && !larger.excluded[column]).collect();
-        let deviance = (2.0 * (larger.maximum.search.next_value() - smaller.maximum.search.next_value())).max(0.0);
+    fn compare(
+        &self,
+        likelihood: &Likelihood<'_>,
+        label: String,
+        smaller: &Submodel,
+        larger: &Submodel,
+    ) -> Result<TermTest, Error> {
+        let columns: Vec<usize> = (0..larger.excluded.len())
+            .filter(|&column| smaller.excluded[column] && !larger.excluded[column])
+            .collect();
+        let deviance = (2.0
+            * (larger.maximum.search.next_value() - smaller.maximum.search.next_value()))
+        .max(0.0);
 
-        let is_unbounded = larger.maximum.limits.iter().any(|limits| columns.iter().any(|column| limits.columns.contains(column)));
+        let is_unbounded = larger
+            .maximum
+            .limits
+            .iter()
+            .any(|limits| columns.iter().any(|column| limits.columns.contains(column)));
         let summit = Summit::new(likelihood, &larger.maximum)?;
         let wald = if is_unbounded { f64::NAN } else { summit.basis.wald(&summit.point, &columns) };
 
         let sweep = likelihood.sweep(&larger.excluded, smaller.maximum.limits.as_ref());
         let point = smaller.maximum.search.next_point();
-        let at = likelihood.plain(&sweep, &point, Request::CURVATURE, Information::Expected)?.filter(|_| !likelihood.is_firths);
-        let score = at.and_then(|at| Some(inner_product(&at.gradient, &at.curvature?.basis.solve(&at.gradient)))).unwrap_or(f64::NAN);
+        let at = likelihood
+            .plain(&sweep, &point, Request::CURVATURE, Information::Expected)?
+            .filter(|_| !likelihood.is_firths);
+        let score = at
+            .and_then(|at| {
+                Some(inner_product(&at.gradient, &at.curvature?.basis.solve(&at.gradient)))
+            })
+            .unwrap_or(f64::NAN);
 
-        let [likelihood_ratio, wald, score] = [deviance, wald, score].map(|statistic| self.test_of(statistic, columns.len() as f64));
+        let [likelihood_ratio, wald, score] =
+            [deviance, wald, score].map(|statistic| self.test_of(statistic, columns.len() as f64));
         Ok(TermTest { label, df: columns.len(), deviance, likelihood_ratio, wald, score })
     }
 }

@@ -18,11 +18,20 @@ impl Fit<Generalized> {
             (Link::Log, _) => "Ratios of means",
             _ => return None,
         };
-        let (critical, first) = (level.critical_value(self.estimates().distribution()), usize::from(self.design.layout().has_constant()));
-        let slopes: Vec<_> = self.coefficients().take(self.design.names().len()).skip(first).collect();
+        let (critical, first) = (
+            level.critical_value(self.estimates().distribution()),
+            usize::from(self.design.layout().has_constant()),
+        );
+        let slopes: Vec<_> =
+            self.coefficients().take(self.design.names().len()).skip(first).collect();
         let table = ResultTable::new("ratios", title)
             .text("name", "Term", slopes.iter().map(|slope| slope.name().to_owned()))
-            .numbers("estimate", "Ratio", Style::Estimate, slopes.iter().map(|slope| slope.estimate().exp()))
+            .numbers(
+                "estimate",
+                "Ratio",
+                Style::Estimate,
+                slopes.iter().map(|slope| slope.estimate().exp()),
+            )
             .intervals(level, slopes.iter().map(|slope| slope.within(critical).map(f64::exp)));
         Some(table).filter(|_| !slopes.is_empty())
     }
@@ -39,29 +48,48 @@ pub(super) fn describe(fit: &Fit<Generalized>, level: Level, report: &mut Report
     };
     report.title = format!("{title}: {}", fit.formula());
     report.properties[0].1 = Property::Text(model.to_owned());
-    report.properties.extend([("family", Property::Text(family.to_string())), ("link", Property::Text(link.to_string()))]);
+    report.properties.extend([
+        ("family", Property::Text(family.to_string())),
+        ("link", Property::Text(link.to_string())),
+    ]);
     report.sections.push(Section::Statistics(statistics(fit)));
     report.sections.extend(fit.ratios(level).map(Section::Table));
 
     if fit.kernel().variance == Variance::Binomial {
         let columns: Vec<_> = fit.design.response_columns().collect();
         let event = match columns[..] {
-            [only] => format!("{} = {}", only.label, only.levels.get(1).map_or(if only.is_boolean { "TRUE" } else { "1" }, String::as_str)),
-            _ => columns.iter().map(|column| column.label).collect::<Vec<_>>().join(" rather than "),
+            [only] => format!(
+                "{} = {}",
+                only.label,
+                only.levels
+                    .get(1)
+                    .map_or(if only.is_boolean { "TRUE" } else { "1" }, String::as_str)
+            ),
+            _ => {
+                columns.iter().map(|column| column.label).collect::<Vec<_>>().join(" rather than ")
+            }
         };
         report.notes.push(format!("The model is for the probability of {event}."));
         report.properties.push(("event", Property::Text(event)));
     }
     if let Family::Tweedie(power) = family {
-        report.notes.push(format!("The variance is the dispersion times the mean to the power {power}."));
+        report
+            .notes
+            .push(format!("The variance is the dispersion times the mean to the power {power}."));
         report.properties.push(("power", Property::Number(power)));
     }
     if fit.parameters.is_firths {
         report.notes.push("The estimates have Firth's correction. Under separation, profile intervals are better than these.".to_owned());
     }
-    report.notes.push("Standard errors are from the expected information, and tests and intervals are Wald's.".to_owned());
+    report.notes.push(
+        "Standard errors are from the expected information, and tests and intervals are Wald's."
+            .to_owned(),
+    );
     if family.has_dispersion() {
-        report.notes.push(format!("The dispersion is Pearson's, so tests use t and F on {} df.", fit.residual_df()));
+        report.notes.push(format!(
+            "The dispersion is Pearson's, so tests use t and F on {} df.",
+            fit.residual_df()
+        ));
     }
     if fit.theta().is_some() {
         report.notes.push("The variance is μ + μ²/theta. The other standard errors, and the deviances, hold theta fixed.".to_owned());
@@ -69,15 +97,28 @@ pub(super) fn describe(fit: &Fit<Generalized>, level: Level, report: &mut Report
 }
 
 fn statistics(fit: &Fit<Generalized>) -> Vec<Statistic> {
-    let (test, shares, has_dispersion) = (fit.null_test(), fit.pseudo_r_squared(), fit.family().has_dispersion());
+    let (test, shares, has_dispersion) =
+        (fit.null_test(), fit.pseudo_r_squared(), fit.family().has_dispersion());
     let (model_df, residual_df) = (fit.model_df(), fit.residual_df());
     // What does not apply to a family is null for programs, and is not shown to people.
-    let estimate = |key, label: &str, value: f64| Statistic::new(key, if value.is_nan() { "" } else { label }, Style::Estimate, value);
-    let criterion = |value: fn(&regress_inference::Likelihood) -> f64| fit.likelihood().as_ref().map_or(f64::NAN, value);
-    let test_label = if has_dispersion { format!("F on {model_df} and {residual_df} df") } else { format!("Likelihood ratio on {model_df} df") };
+    let estimate = |key, label: &str, value: f64| {
+        Statistic::new(key, if value.is_nan() { "" } else { label }, Style::Estimate, value)
+    };
+    let criterion = |value: fn(&regress_inference::Likelihood) -> f64| {
+        fit.likelihood().as_ref().map_or(f64::NAN, value)
+    };
+    let test_label = if has_dispersion {
+        format!("F on {model_df} and {residual_df} df")
+    } else {
+        format!("Likelihood ratio on {model_df} df")
+    };
     vec![
         estimate("deviance", &format!("Deviance on {residual_df} df"), fit.deviance()),
-        estimate("null_deviance", &format!("Null deviance on {} df", residual_df + model_df), fit.null_deviance()),
+        estimate(
+            "null_deviance",
+            &format!("Null deviance on {} df", residual_df + model_df),
+            fit.null_deviance(),
+        ),
         Statistic::new("null_statistic", test_label, Style::Statistic, test.statistic),
         Statistic::new("null_p_value", "p against the null model", Style::PValue, test.p_value()),
         estimate("dispersion", if has_dispersion { "Dispersion" } else { "" }, fit.dispersion()),

@@ -74,7 +74,11 @@ impl Fit<Generalized> {
 
     /// Pearson's statistic over its degrees of freedom, or 1 if the family fixes the dispersion.
     pub fn dispersion(&self) -> f64 {
-        if self.family().has_dispersion() { self.pearson_statistic() / self.residual_df() } else { 1.0 }
+        if self.family().has_dispersion() {
+            self.pearson_statistic() / self.residual_df()
+        } else {
+            1.0
+        }
     }
 
     /// The likelihood, which gives AIC and BIC. A dispersion or θ counts as a parameter. The quasi
@@ -82,7 +86,8 @@ impl Fit<Generalized> {
     pub fn likelihood(&self) -> Option<Likelihood> {
         self.family().has_likelihood().then(|| Likelihood {
             log_value: self.parameters.log_likelihood.unwrap_or(f64::INFINITY),
-            parameters: self.rank() + usize::from(self.family().has_dispersion() || self.theta().is_some()),
+            parameters: self.rank()
+                + usize::from(self.family().has_dispersion() || self.theta().is_some()),
             observations: self.sample.observations,
             fingerprint: self.sample.fingerprint.outcome,
         })
@@ -91,25 +96,44 @@ impl Fit<Generalized> {
     /// A χ² statistic, before the dispersion, as a test: χ² if that is fixed, and F if it is estimated.
     pub(super) fn test_of(&self, statistic: f64, df: f64) -> Test {
         if self.family().has_dispersion() {
-            Test::of_ratio(statistic / df, self.dispersion(), Distribution::F { df1: df, df2: self.residual_df() })
+            Test::of_ratio(
+                statistic / df,
+                self.dispersion(),
+                Distribution::F { df1: df, df2: self.residual_df() },
+            )
         } else {
-            Test { statistic: if df > 0.0 { statistic } else { f64::NAN }, distribution: Distribution::ChiSquared { df } }
+            Test {
+                statistic: if df > 0.0 { statistic } else { f64::NAN },
+                distribution: Distribution::ChiSquared { df },
+            }
         }
     }
 
     /// The likelihood-ratio test against the null model. For Firth's estimates, which do not
     /// maximize the likelihood, it is undefined: use [`Self::test_terms`].
     pub fn null_test(&self) -> Test {
-        let fall = if self.parameters.is_firths { f64::NAN } else { self.null_deviance() - self.deviance() };
+        let fall = if self.parameters.is_firths {
+            f64::NAN
+        } else {
+            self.null_deviance() - self.deviance()
+        };
         self.test_of(fall, self.model_df())
     }
 
     /// The pseudo-R² measures.
     pub fn pseudo_r_squared(&self) -> PseudoRSquared {
         let gain = (self.null_deviance() - self.deviance()) / 2.0;
-        let fitted = self.likelihood().filter(|_| !self.family().has_dispersion()).map_or(f64::NAN, |likelihood| likelihood.log_value);
+        let fitted = self
+            .likelihood()
+            .filter(|_| !self.family().has_dispersion())
+            .map_or(f64::NAN, |likelihood| likelihood.log_value);
         let (null, half_rows) = (fitted - gain, self.sample.observations / 2.0);
         let cox_snell = -((null - fitted) / half_rows).exp_m1();
-        PseudoRSquared { deviance: 2.0 * gain / self.null_deviance(), mcfadden: -gain / null, cox_snell, nagelkerke: -cox_snell / (null / half_rows).exp_m1() }
+        PseudoRSquared {
+            deviance: 2.0 * gain / self.null_deviance(),
+            mcfadden: -gain / null,
+            cox_snell,
+            nagelkerke: -cox_snell / (null / half_rows).exp_m1(),
+        }
     }
 }

@@ -19,7 +19,8 @@ fn poisson(y: f64) -> f64 {
     fn compute(y: f64) -> f64 {
         if y > 0.0 { -(TAU * y).ln() / 2.0 - stirling(y) } else { 0.0 }
     }
-    static TABLE: LazyLock<[f64; TABULATED]> = LazyLock::new(|| std::array::from_fn(|y| compute(y as f64)));
+    static TABLE: LazyLock<[f64; TABULATED]> =
+        LazyLock::new(|| std::array::from_fn(|y| compute(y as f64)));
     TABLE.get(y as usize).copied().filter(|_| y as usize as f64 == y).unwrap_or_else(|| compute(y))
 }
 
@@ -28,7 +29,8 @@ pub(super) fn negative_binomial(y: f64, theta: f64) -> [f64; 3] {
     if y == 0.0 {
         return [0.0; 3];
     }
-    let (after, before, share) = (stirling_error(y + theta), stirling_error(theta), y / (y + theta));
+    let (after, before, share) =
+        (stirling_error(y + theta), stirling_error(theta), y / (y + theta));
     let slope = theta * (after[1] - before[1]);
     [
         poisson(y) - (y / theta).ln_1p() / 2.0 + after[0] - before[0],
@@ -49,11 +51,17 @@ impl Family {
         match self {
             Self::Gaussian => -(TAU * parameter / size).ln() / 2.0,
             Self::InverseGaussian => -(TAU * parameter / size).ln() / 2.0 - 1.5 * y.ln(),
-            Self::Gamma => -(TAU * parameter / size).ln() / 2.0 - y.ln() - stirling(size / parameter),
+            Self::Gamma => {
+                -(TAU * parameter / size).ln() / 2.0 - y.ln() - stirling(size / parameter)
+            }
             // Two Poisson counts, given their sum, are binomial.
-            Self::Binomial if y > 0.0 && y < 1.0 => poisson(size * y) + poisson(size * (1.0 - y)) - poisson(size),
+            Self::Binomial if y > 0.0 && y < 1.0 => {
+                poisson(size * y) + poisson(size * (1.0 - y)) - poisson(size)
+            }
             Self::Binomial => 0.0,
-            Self::NegativeBinomial if parameter.is_finite() => size * negative_binomial(y, parameter)[0],
+            Self::NegativeBinomial if parameter.is_finite() => {
+                size * negative_binomial(y, parameter)[0]
+            }
             Self::Poisson | Self::NegativeBinomial => size * poisson(y),
             Self::Tweedie(_) | Self::QuasiBinomial | Self::QuasiPoisson => f64::NAN,
         }

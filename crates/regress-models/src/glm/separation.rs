@@ -44,22 +44,35 @@ pub(super) enum Limit {
 impl Limits {
     /// The limit of a row, given how each row departs from the relations of [`Self::basis`].
     pub(super) fn of_row(&self, departures: &[(usize, Vec<f64>)], row: usize) -> Limit {
-        let missed = departures.iter().zip(&self.sides).filter(|((_, missed), _)| missed[row] != 0.0);
-        let mut pulls = missed.map(|((column, missed), side)| (*column, side * missed[row].signum()));
+        let missed =
+            departures.iter().zip(&self.sides).filter(|((_, missed), _)| missed[row] != 0.0);
+        let mut pulls =
+            missed.map(|((column, missed), side)| (*column, side * missed[row].signum()));
         match pulls.next() {
             None => Limit::Finite,
-            Some((_, way)) if way != 0.0 && pulls.all(|(_, other)| other == way) => Limit::Infinite(way),
+            Some((_, way)) if way != 0.0 && pulls.all(|(_, other)| other == way) => {
+                Limit::Infinite(way)
+            }
             Some((column, _)) => Limit::Unknown(column),
         }
     }
 }
 
 /// The terms of each row that the sweep uses and that is open.
-fn open_rows(kernel: Kernel, sweep: &Sweep<'_>, rows: &Rows<'_>, point: &[Extended]) -> Result<Vec<(usize, f64, Terms)>, Error> {
-    let (predictors, weights) = (sweep.predictors(rows, point, sweep.precision())?, sweep.weights(rows)?);
+fn open_rows(
+    kernel: Kernel,
+    sweep: &Sweep<'_>,
+    rows: &Rows<'_>,
+    point: &[Extended],
+) -> Result<Vec<(usize, f64, Terms)>, Error> {
+    let (predictors, weights) =
+        (sweep.predictors(rows, point, sweep.precision())?, sweep.weights(rows)?);
     let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
-    let open = (0..rows.len()).filter(|&row| weight(row) > 0.0 && kernel.open_side(rows.response[row]) != 0.0);
-    Ok(open.map(|row| (row, weight(row), kernel.row(rows.response[row], predictors[row]))).collect())
+    let open = (0..rows.len())
+        .filter(|&row| weight(row) > 0.0 && kernel.open_side(rows.response[row]) != 0.0);
+    Ok(open
+        .map(|row| (row, weight(row), kernel.row(rows.response[row], predictors[row])))
+        .collect())
 }
 
 /// Tries to prove that the data are not separated.
@@ -67,7 +80,11 @@ fn open_rows(kernel: Kernel, sweep: &Sweep<'_>, rows: &Rows<'_>, point: &[Extend
 /// After a Newton step, the linearized scores sᵢ − wᵢ·Δηᵢ are orthogonal to every column. If those of
 /// the open rows keep their signs, Stiemke's lemma rules out a separating direction. Since
 /// wᵢ·Δηᵢ² is at most the decrement, healthy data pass without another look at the rows.
-pub(super) fn maximum_exists(kernel: Kernel, sweep: &Sweep<'_>, search: &Search) -> Result<bool, Error> {
+pub(super) fn maximum_exists(
+    kernel: Kernel,
+    sweep: &Sweep<'_>,
+    search: &Search,
+) -> Result<bool, Error> {
     /// Under separation some score falls to zero. Requiring half of it leaves room for rounding.
     const KEPT: f64 = 0.5;
     if !search.is_newtons() {
@@ -79,7 +96,12 @@ pub(super) fn maximum_exists(kernel: Kernel, sweep: &Sweep<'_>, search: &Search)
     let [doubtful] = sweep.problem.sum(sweep.precision(), |rows| {
         let changes = sweep.combine(rows, &search.step, sweep.precision())?;
         let open = open_rows(kernel, sweep, rows, &search.point)?;
-        Ok([open.iter().filter(|(row, _, terms)| (terms.observed * changes[*row]).abs() > KEPT * terms.score.abs()).count() as f64])
+        Ok([open
+            .iter()
+            .filter(|(row, _, terms)| {
+                (terms.observed * changes[*row]).abs() > KEPT * terms.score.abs()
+            })
+            .count() as f64])
     })?;
     Ok(doubtful == 0.0)
 }
@@ -89,7 +111,12 @@ pub(super) fn maximum_exists(kernel: Kernel, sweep: &Sweep<'_>, search: &Search)
 /// The open rows that it already fits almost perfectly are set aside. The relations among the
 /// columns of the other rows span the directions that move none of them. The proof is a direction
 /// among those that moves every row that it moves at all to that row's side.
-pub(super) fn find(kernel: Kernel, sweep: &Sweep<'_>, excluded: &[bool], search: &Search) -> Result<Option<Finding>, Error> {
+pub(super) fn find(
+    kernel: Kernel,
+    sweep: &Sweep<'_>,
+    excluded: &[bool],
+    search: &Search,
+) -> Result<Option<Finding>, Error> {
     /// Separated rows' squared residuals add up to about the decrement.
     const FADED: f64 = 100.0;
     let (problem, layout) = (sweep.problem, sweep.problem.design.layout());
@@ -102,9 +129,16 @@ pub(super) fn find(kernel: Kernel, sweep: &Sweep<'_>, excluded: &[bool], search:
             |accumulator, segment| {
                 segment.for_each(|rows| {
                     let weights = sweep.weights(rows)?;
-                    let mut kept: Vec<f64> = (0..rows.len()).map(|row| f64::from(weights.as_ref().is_none_or(|weights| weights[row] > 0.0))).collect();
+                    let mut kept: Vec<f64> = (0..rows.len())
+                        .map(|row| {
+                            f64::from(weights.as_ref().is_none_or(|weights| weights[row] > 0.0))
+                        })
+                        .collect();
                     for (row, weight, terms) in open_rows(kernel, sweep, rows, &search.point)? {
-                        kept[row] = f64::from(weight * terms.score * terms.score > FADED * search.decrement * terms.observed.abs());
+                        kept[row] = f64::from(
+                            weight * terms.score * terms.score
+                                > FADED * search.decrement * terms.observed.abs(),
+                        );
                     }
                     Ok(accumulator.add(&rows.block.reweighted(Some(&kept)))?)
                 })?;
@@ -117,8 +151,20 @@ pub(super) fn find(kernel: Kernel, sweep: &Sweep<'_>, excluded: &[bool], search:
     });
 
     if is_empty {
-        let is_proof = |direction| Ok::<_, Error>(misplaced(kernel, sweep, |rows| Ok(sweep.combine(rows, direction, Precision::Extended)?.into_iter().map(Some).collect()))? == 0.0);
-        return Ok((is_proof(&search.point)? || is_proof(&search.step)?).then_some(Finding::Complete));
+        let is_proof = |direction| {
+            Ok::<_, Error>(
+                misplaced(kernel, sweep, |rows| {
+                    Ok(sweep
+                        .combine(rows, direction, Precision::Extended)?
+                        .into_iter()
+                        .map(Some)
+                        .collect())
+                })? == 0.0,
+            )
+        };
+        return Ok(
+            (is_proof(&search.point)? || is_proof(&search.step)?).then_some(Finding::Complete)
+        );
     }
     let rest = rest?;
     let free = sweep.excluded.iter().filter(|&&excluded| !excluded).count();
@@ -129,7 +175,9 @@ pub(super) fn find(kernel: Kernel, sweep: &Sweep<'_>, excluded: &[bool], search:
         let movements = |rows: &Rows<'_>| {
             let mut movements = vec![None; rows.len()];
             for (column, missed) in rest.basis.departures(layout, &rows.block)? {
-                for (movement, missed) in movements.iter_mut().zip(missed).filter(|&(_, missed)| missed != 0.0) {
+                for (movement, missed) in
+                    movements.iter_mut().zip(missed).filter(|&(_, missed)| missed != 0.0)
+                {
                     *movement.get_or_insert(0.0) += guide[column].high * missed;
                 }
             }
@@ -143,11 +191,17 @@ pub(super) fn find(kernel: Kernel, sweep: &Sweep<'_>, excluded: &[bool], search:
 }
 
 /// Counts the rows in use that have a movement, but not one to their open side.
-fn misplaced(kernel: Kernel, sweep: &Sweep<'_>, movements: impl Fn(&Rows<'_>) -> Result<Vec<Option<f64>>, Error> + Sync) -> Result<f64, Error> {
+fn misplaced(
+    kernel: Kernel,
+    sweep: &Sweep<'_>,
+    movements: impl Fn(&Rows<'_>) -> Result<Vec<Option<f64>>, Error> + Sync,
+) -> Result<f64, Error> {
     let [count] = sweep.problem.sum(Precision::Extended, |rows| {
         let weights = sweep.weights(rows)?;
         let is_misplaced = |(row, movement): &(usize, Option<f64>)| {
-            weights.as_ref().is_none_or(|weights| weights[*row] > 0.0) && movement.is_some_and(|movement| movement * kernel.open_side(rows.response[*row]) <= 0.0)
+            weights.as_ref().is_none_or(|weights| weights[*row] > 0.0)
+                && movement
+                    .is_some_and(|movement| movement * kernel.open_side(rows.response[*row]) <= 0.0)
         };
         Ok([movements(rows)?.into_iter().enumerate().filter(is_misplaced).count() as f64])
     })?;
@@ -156,12 +210,15 @@ fn misplaced(kernel: Kernel, sweep: &Sweep<'_>, movements: impl Fn(&Rows<'_>) ->
 
 fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Limits, Error> {
     let dependencies = rest.dependencies();
-    let involved = dependencies.iter().flat_map(|dependency| dependency.terms.iter().flatten().map(|&(column, _)| column).chain([dependency.column]));
+    let involved = dependencies.iter().flat_map(|dependency| {
+        dependency.terms.iter().flatten().map(|&(column, _)| column).chain([dependency.column])
+    });
     let mut columns: Vec<usize> = involved.collect();
     columns.sort_unstable();
     columns.dedup();
 
-    let (layout, mut sides, mut separated) = (sweep.problem.design.layout(), vec![0.0; dependencies.len()], 0);
+    let (layout, mut sides, mut separated) =
+        (sweep.problem.design.layout(), vec![0.0; dependencies.len()], 0);
     sweep.problem.fold(
         (Precision::Extended.into(), 1),
         || (),
@@ -170,11 +227,13 @@ fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Li
             segment.for_each(|rows| {
                 let departures = rest.basis.departures(layout, &rows.block)?;
                 for row in (0..rows.len()).filter(|&row| rows.weight(row) > 0.0) {
-                    let mut missed = departures.iter().enumerate().filter(|(_, (_, missed))| missed[row] != 0.0);
+                    let mut missed =
+                        departures.iter().enumerate().filter(|(_, (_, missed))| missed[row] != 0.0);
                     if let Some((place, (_, first))) = missed.next() {
                         separated += 1;
                         if missed.next().is_none() {
-                            sides[place] = kernel.open_side(rows.response[row]) * first[row].signum();
+                            sides[place] =
+                                kernel.open_side(rows.response[row]) * first[row].signum();
                         }
                     }
                 }
@@ -183,7 +242,11 @@ fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Li
             Ok((sides, separated))
         },
         |(seen, more)| {
-            sides.iter_mut().zip(seen).filter(|&(_, seen)| seen != 0.0).for_each(|(side, seen)| *side = seen);
+            sides
+                .iter_mut()
+                .zip(seen)
+                .filter(|&(_, seen)| seen != 0.0)
+                .for_each(|(side, seen)| *side = seen);
             separated += more;
             Ok(())
         },

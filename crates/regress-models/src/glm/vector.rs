@@ -10,12 +10,19 @@ use crate::solver::Derivatives;
 
 /// Runs `row(y, η)`, which gives a value, a score and a curvature, over a block.
 #[inline(always)]
-fn fill(responses: &[f64], predictors: &[f64], out: &mut Derivatives, row: impl Fn(f64, f64) -> [f64; 3]) -> bool {
+fn fill(
+    responses: &[f64],
+    predictors: &[f64],
+    out: &mut Derivatives,
+    row: impl Fn(f64, f64) -> [f64; 3],
+) -> bool {
     vectorized(
         #[inline(always)]
         || {
             let outputs = out.values.iter_mut().zip(&mut out.scores).zip(&mut out.curvatures);
-            for (((value, score), curvature), (&y, &eta)) in outputs.zip(responses.iter().zip(predictors)) {
+            for (((value, score), curvature), (&y, &eta)) in
+                outputs.zip(responses.iter().zip(predictors))
+            {
                 [*value, *score, *curvature] = row(y, eta);
             }
             sum(&out.values).is_finite()
@@ -36,7 +43,11 @@ pub(super) fn logit(responses: &[f64], predictors: &[f64], out: &mut Derivatives
             // The share of the response that is on the unlikely side.
             let against = if eta < 0.0 { y } else { 1.0 - y };
             let pull = against * likelier - (1.0 - against) * rarer;
-            [-against * eta.abs() - ln_1p(small), if eta < 0.0 { pull } else { -pull }, rarer * likelier]
+            [
+                -against * eta.abs() - ln_1p(small),
+                if eta < 0.0 { pull } else { -pull },
+                rarer * likelier,
+            ]
         },
     );
     if responses.iter().fold(false, |any, &y| any | (y > 0.0) & (y < 1.0)) {

@@ -7,7 +7,9 @@ use regress_formula::{DesignSpec, Purpose, Reader, Tally, Weights};
 use regress_linalg::{CrossProducts, LeastSquares};
 
 use super::Linear;
-use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, missing_rows, numeric_response};
+use crate::sample::{
+    CloudSource, Sample, check_design, check_enough_rows, missing_rows, numeric_response,
+};
 use crate::{Error, Fit, Warning};
 
 pub(super) fn fit(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {

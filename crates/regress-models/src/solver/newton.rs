@@ -85,7 +85,8 @@ pub(crate) enum Stop {
     Failed,
 }
 
-pub(super) type Evaluate<'a> = &'a dyn Fn(&[Extended], Request) -> Result<Option<Evaluation>, Error>;
+pub(super) type Evaluate<'a> =
+    &'a dyn Fn(&[Extended], Request) -> Result<Option<Evaluation>, Error>;
 
 pub(crate) struct Search {
     pub(crate) point: Vec<Extended>,
@@ -113,14 +114,26 @@ pub(crate) struct Search {
 impl Search {
     /// Starts at a point, with a guess at the curvature or else with its own. `None` means that
     /// the point is outside the objective's domain.
-    pub(crate) fn new(evaluate: Evaluate<'_>, point: Vec<Extended>, guess: Option<Curvature>) -> Result<Option<Self>, Error> {
-        let Some(mut at) = evaluate(&point, if guess.is_some() { Request::VALUE } else { Request::CURVATURE })? else { return Ok(None) };
+    pub(crate) fn new(
+        evaluate: Evaluate<'_>,
+        point: Vec<Extended>,
+        guess: Option<Curvature>,
+    ) -> Result<Option<Self>, Error> {
+        let Some(mut at) =
+            evaluate(&point, if guess.is_some() { Request::VALUE } else { Request::CURVATURE })?
+        else {
+            return Ok(None);
+        };
         let is_fresh = at.curvature.is_some();
         let Some(curvature) = at.curvature.take().or(guess) else { return Ok(None) };
         let mut search = Self {
             point,
             at,
-            contraction: if curvature.quality == Quality::Exact && !is_fresh { FAST / 10.0 } else { 1.0 },
+            contraction: if curvature.quality == Quality::Exact && !is_fresh {
+                FAST / 10.0
+            } else {
+                1.0
+            },
             curvature,
             step: Vec::new(),
             decrement: 0.0,
@@ -168,24 +181,40 @@ impl Search {
         self.run(evaluate, TOLERANCE, suspicion)
     }
 
-    pub(crate) fn run(&mut self, evaluate: Evaluate<'_>, tolerance: f64, suspicion: f64) -> Result<Stop, Error> {
+    pub(crate) fn run(
+        &mut self,
+        evaluate: Evaluate<'_>,
+        tolerance: f64,
+        suspicion: f64,
+    ) -> Result<Stop, Error> {
         /// A decrement this small that no longer falls is rounding.
         const STALLED: f64 = 1e-10;
         const CREEPING_STEPS: usize = 4;
         loop {
             let unit = self.at.dispersion.unwrap_or(self.at.unit);
-            let per_row = self.sampled_rows.filter(|_| self.curvatures <= 1).map_or(0.0, |rows| TOLERANCE_PER_ROW * rows as f64);
+            let per_row = self
+                .sampled_rows
+                .filter(|_| self.curvatures <= 1)
+                .map_or(0.0, |rows| TOLERANCE_PER_ROW * rows as f64);
             let goal = tolerance.max(per_row) * unit + ROUNDING * self.at.rounding;
-            let has_stalled = self.iterations > 0 && self.contraction > 0.9 && self.decrement <= STALLED * unit;
+            let has_stalled =
+                self.iterations > 0 && self.contraction > 0.9 && self.decrement <= STALLED * unit;
             let is_there = self.is_fresh && (self.decrement <= goal || has_stalled);
-            if self.slow_steps >= CREEPING_STEPS && (is_there || self.decrement <= suspicion * self.at.unit) {
+            if self.slow_steps >= CREEPING_STEPS
+                && (is_there || self.decrement <= suspicion * self.at.unit)
+            {
                 return Ok(Stop::Creeping);
             }
             if is_there {
-                return Ok(if self.curvature.quality == Quality::Defective { Stop::Failed } else { Stop::Converged });
+                return Ok(if self.curvature.quality == Quality::Defective {
+                    Stop::Failed
+                } else {
+                    Stop::Converged
+                });
             }
             // With a fresh curvature the error is squared; with an old one it falls as it last did.
-            let expected = self.decrement * self.contraction.powi(if self.is_newtons() { 2 } else { 1 });
+            let expected =
+                self.decrement * self.contraction.powi(if self.is_newtons() { 2 } else { 1 });
             if !self.advance(evaluate, self.contraction > FAST || expected <= goal)? {
                 return Ok(Stop::Failed);
             }
@@ -205,13 +234,17 @@ impl Search {
         const KEPT: f64 = 0.25;
         const MOST_SECANTS: usize = 10;
         // Sums of rounded terms cannot show gains below this.
-        let noise = 1e-11 * self.at.value.abs() + (ROUNDING * self.at.rounding).max(1e-9 * self.at.dispersion.unwrap_or(self.at.unit));
+        let noise = 1e-11 * self.at.value.abs()
+            + (ROUNDING * self.at.rounding).max(1e-9 * self.at.dispersion.unwrap_or(self.at.unit));
 
         let mut length = 1.0;
         let (point, mut at) = loop {
             self.evaluations += 1;
             let point = self.moved(length);
-            if self.evaluations > MOST_EVALUATIONS || length < 1.0 && length * self.decrement < noise || self.decrement.is_nan() {
+            if self.evaluations > MOST_EVALUATIONS
+                || length < 1.0 && length * self.decrement < noise
+                || self.decrement.is_nan()
+            {
                 return Ok(false);
             }
             let floor = self.at.value + KEPT * length * self.decrement - noise;
@@ -247,23 +280,40 @@ impl Search {
         self.iterations += 1;
         self.aim();
         self.contraction = if length < 1.0 { 0.5 } else { self.decrement / before };
-        self.slow_steps = if was_newtons && (FAST..0.9).contains(&self.contraction) { self.slow_steps + 1 } else { 0 };
+        self.slow_steps = if was_newtons && (FAST..0.9).contains(&self.contraction) {
+            self.slow_steps + 1
+        } else {
+            0
+        };
         Ok(true)
     }
 
     /// Finds the step and its decrement, by the two loops of limited-memory BFGS.
     fn aim(&mut self) {
-        let mut residual = self.at.gradient.clone();
+        // Under a constraint, the gradient's part across it is large and of no use. It goes first, so
+        // that its rounding cannot pass for a step.
+        let constraint = self
+            .constraint
+            .as_ref()
+            .map(|selector| (selector, self.curvature.basis.solve(selector)));
+        let mut gradient = self.at.gradient.clone();
+        if let Some((selector, across)) = &constraint {
+            add_scaled(
+                &mut gradient,
+                -inner_product(&self.at.gradient, across) / inner_product(selector, across),
+                selector,
+            );
+        }
+        let mut residual = gradient.clone();
         let mut shares = Vec::with_capacity(self.secants.len());
         for (step, fall) in &self.secants {
             shares.push(inner_product(step, &residual) / inner_product(step, fall));
             add_scaled(&mut residual, -shares[shares.len() - 1], fall);
         }
         let mut direction = self.curvature.basis.solve(&residual);
-        if let Some(selector) = &self.constraint {
-            let across = self.curvature.basis.solve(selector);
-            let share = inner_product(selector, &direction) / inner_product(selector, &across);
-            add_scaled(&mut direction, -share, &across);
+        if let Some((selector, across)) = &constraint {
+            let share = inner_product(selector, &direction) / inner_product(selector, across);
+            add_scaled(&mut direction, -share, across);
         }
         let scale = self.curvature.weight / self.at.weight;
         if !self.is_fresh && scale > 0.0 && scale.is_finite() {
@@ -273,7 +323,7 @@ impl Search {
             let correction = share - inner_product(fall, &direction) / inner_product(step, fall);
             add_scaled(&mut direction, correction, step);
         }
-        self.decrement = inner_product(&self.at.gradient, &direction).abs();
+        self.decrement = inner_product(&gradient, &direction).abs();
         self.step = direction;
     }
 }

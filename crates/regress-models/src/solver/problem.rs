@@ -16,7 +16,8 @@ const MOST_HELD_ROWS: usize = 2048;
 
 /// A function to maximize, evaluated through a sweep. `None` means that the point is outside the
 /// function's domain, or that the value is below what was asked.
-pub(crate) type Objective<'a> = &'a dyn Fn(&Sweep<'_>, &[Extended], Request) -> Result<Option<Evaluation>, Error>;
+pub(crate) type Objective<'a> =
+    &'a dyn Fn(&Sweep<'_>, &[Extended], Request) -> Result<Option<Evaluation>, Error>;
 
 pub(crate) struct Problem<'a> {
     pub(crate) design: &'a DesignSpec,
@@ -37,7 +38,11 @@ pub(crate) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// Reads the data, with `check` refusing responses that the model cannot have.
-    pub(crate) fn new(design: &'a DesignSpec, data: &'a dyn Source, check: impl Fn(&Encoded<'_>) -> Result<(), Error> + Sync) -> Result<Self, Error> {
+    pub(crate) fn new(
+        design: &'a DesignSpec,
+        data: &'a dyn Source,
+        check: impl Fn(&Encoded<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<Self, Error> {
         check_design(design)?;
         let reader = Reader::new(design, data, Purpose::Fit)?;
         let (mut responses, mut held) = (Responses::default(), Some(Vec::new()));
@@ -82,10 +87,28 @@ impl<'a> Problem<'a> {
             whole => whole?,
         };
         let mut warnings = missing_rows(design, &tally);
-        warnings.extend(decomposition.dependencies().iter().map(|dependency| Warning::aliased(design.names(), dependency)));
-        let (origin, origin_weight) = (Arc::new(decomposition.basis), decomposition.sums.total_weight());
+        warnings.extend(
+            decomposition
+                .dependencies()
+                .iter()
+                .map(|dependency| Warning::aliased(design.names(), dependency)),
+        );
+        let (origin, origin_weight) =
+            (Arc::new(decomposition.basis), decomposition.sums.total_weight());
         let aliased = (0..origin.width()).map(|column| origin.is_aliased(column)).collect();
-        Ok(Self { design, reader, held, tally, responses, origin, origin_weight, aliased, warnings, cloud, stride })
+        Ok(Self {
+            design,
+            reader,
+            held,
+            tally,
+            responses,
+            origin,
+            origin_weight,
+            aliased,
+            warnings,
+            cloud,
+            stride,
+        })
     }
 
     pub(crate) fn sample(&self) -> Sample {
@@ -93,7 +116,11 @@ impl<'a> Problem<'a> {
     }
 
     pub(crate) fn check_same_rows(&self, fitted: &Sample) -> Result<(), Error> {
-        if self.design.fingerprint(&self.tally) == fitted.fingerprint { Ok(()) } else { Err(Error::DifferentRows) }
+        if self.design.fingerprint(&self.tally) == fitted.fingerprint {
+            Ok(())
+        } else {
+            Err(Error::DifferentRows)
+        }
     }
 
     /// The point at which the linear predictor is on average `level`, if there is an intercept.
@@ -115,12 +142,26 @@ impl<'a> Problem<'a> {
     ) -> Result<(), Error> {
         match &self.held {
             Some(held) if !mode.is_perturbed() => merge(map(&mut scratch(), Segment::Held(held))?),
-            _ => self.reader.clone().thinned(stride).fold(mode, scratch, |scratch, blocks| map(scratch, Segment::Streamed(blocks)), merge).map(drop),
+            _ => self
+                .reader
+                .clone()
+                .thinned(stride)
+                .fold(
+                    mode,
+                    scratch,
+                    |scratch, blocks| map(scratch, Segment::Streamed(blocks)),
+                    merge,
+                )
+                .map(drop),
         }
     }
 
     /// Adds up some numbers over all the rows.
-    pub(crate) fn sum<const N: usize>(&self, precision: Precision, terms: impl Fn(&Rows<'_>) -> Result<[f64; N], Error> + Sync) -> Result<[f64; N], Error> {
+    pub(crate) fn sum<const N: usize>(
+        &self,
+        precision: Precision,
+        terms: impl Fn(&Rows<'_>) -> Result<[f64; N], Error> + Sync,
+    ) -> Result<[f64; N], Error> {
         let add = |sums: &mut [f64; N], more: [f64; N]| {
             sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
             Ok(())
@@ -144,20 +185,32 @@ impl<'a> Problem<'a> {
     /// A large problem is first solved on a sample of a sample, and then on the sample. That leaves
     /// a start and a curvature so close that passes over the whole need only find gradients, until
     /// the last. `None` means that `start` is not in the objective's domain.
-    pub(crate) fn search(&self, sweep: &Sweep<'_>, objective: Objective<'_>, start: Vec<Extended>) -> Result<Option<Search>, Error> {
+    pub(crate) fn search(
+        &self,
+        sweep: &Sweep<'_>,
+        objective: Objective<'_>,
+        start: Vec<Extended>,
+    ) -> Result<Option<Search>, Error> {
         /// The decrement, for each parameter, at which a sample has told all that it can.
         const ROUGH: f64 = 1e-2;
         let is_whole = sweep.mask.is_none() && sweep.excluded == self.aliased;
-        let guess = Curvature { basis: self.origin.clone(), weight: self.origin_weight, quality: Quality::Approximate };
+        let guess = Curvature {
+            basis: self.origin.clone(),
+            weight: self.origin_weight,
+            quality: Quality::Approximate,
+        };
         let guess = Some(guess).filter(|_| is_whole && start.len() == self.aliased.len());
 
         let (mut point, mut curvature) = (start.clone(), guess.clone());
         let mut is_warm = is_whole && self.stride > 1;
-        for stride in [8 * self.stride, self.stride].into_iter().filter(|_| is_whole && self.stride > 1) {
+        for stride in
+            [8 * self.stride, self.stride].into_iter().filter(|_| is_whole && self.stride > 1)
+        {
             let sweep = sweep.thinned(stride);
             let evaluate = |point: &[Extended], request| objective(&sweep, point, request);
             let solve = || {
-                let mut search = Search::new(&evaluate, point.clone(), curvature.clone()).ok()??;
+                let mut search =
+                    Search::new(&evaluate, point.clone(), curvature.clone()).ok()??;
                 let stop = search.run(&evaluate, ROUGH * start.len() as f64, f64::INFINITY).ok()?;
                 (stop == Stop::Converged).then_some(search)
             };
@@ -186,8 +239,13 @@ fn stride(design: &DesignSpec, tally: &Tally, responses: &Responses) -> usize {
     let layout = design.layout();
     let informative = tally.used.min(4 * (tally.used - responses.zeros.max(responses.ones)));
     let stride = informative / LEAST_ROWS.max(ROWS_PER_COLUMN * layout.width());
-    let is_dense = (usize::from(layout.has_constant())..layout.width()).all(|column| layout.dense_place(column).is_some());
-    if is_dense && stride >= 3 { stride.min(if layout.width() > 64 { MOST_STRIDE / 2 } else { MOST_STRIDE }) } else { 1 }
+    let is_dense = (usize::from(layout.has_constant())..layout.width())
+        .all(|column| layout.dense_place(column).is_some());
+    if is_dense && stride >= 3 {
+        stride.min(if layout.width() > 64 { MOST_STRIDE / 2 } else { MOST_STRIDE })
+    } else {
+        1
+    }
 }
 
 fn decompose(design: &DesignSpec, reader: &Reader<'_>) -> Result<(Decomposition, Cloud), Error> {
@@ -196,7 +254,13 @@ fn decompose(design: &DesignSpec, reader: &Reader<'_>) -> Result<(Decomposition,
         let (_, sums, spread) = source.sum(reader, pass, |sums, encoded| {
             let (frequencies, has_trials) = (encoded.frequencies(), encoded.response.len() > 1);
             let rows = Rows::new(encoded);
-            let count = |row: usize| if rows.size(row) > 0.0 { frequencies.map_or(1.0, |counts| counts[row]) } else { 0.0 };
+            let count = |row: usize| {
+                if rows.size(row) > 0.0 {
+                    frequencies.map_or(1.0, |counts| counts[row])
+                } else {
+                    0.0
+                }
+            };
             let counts: Option<Vec<_>> = has_trials.then(|| (0..rows.len()).map(count).collect());
             Ok(sums.add(&rows.block.reweighted(counts.as_deref().or(frequencies)))?)
         })?;

@@ -9,14 +9,34 @@ use crate::Error;
 
 /// The values of one parameter at which the objective, maximized over the others, has fallen by
 /// `fall` from the maximum that `best` found. An end that cannot be reached is NaN.
-pub(crate) fn profile_interval(sweep: &Sweep<'_>, objective: Objective<'_>, best: &Search, parameter: usize, fall: f64) -> Result<Interval, Error> {
+pub(crate) fn profile_interval(
+    sweep: &Sweep<'_>,
+    objective: Objective<'_>,
+    best: &Search,
+    parameter: usize,
+    fall: f64,
+) -> Result<Interval, Error> {
     let selector = best.curvature.basis.selector(parameter);
-    let end = |side| end(&|point, request| objective(sweep, point, request), best, &selector, side, (2.0 * fall).sqrt());
+    let end = |side| {
+        end(
+            &|point, request| objective(sweep, point, request),
+            best,
+            &selector,
+            side,
+            (2.0 * fall).sqrt(),
+        )
+    };
     Ok(Interval { lower: end(-1.0)?, upper: end(1.0)? })
 }
 
 /// Newton's method on the signed root √(2·fall), which is nearly linear in the parameter.
-fn end(evaluate: Evaluate<'_>, best: &Search, selector: &[Extended], side: f64, target: f64) -> Result<f64, Error> {
+fn end(
+    evaluate: Evaluate<'_>,
+    best: &Search,
+    selector: &[Extended],
+    side: f64,
+    target: f64,
+) -> Result<f64, Error> {
     const MOST_STEPS: usize = 100;
     /// The relative error in the root from which one more step leaves only rounding.
     const CLOSE: f64 = 1e-6;
@@ -32,17 +52,20 @@ fn end(evaluate: Evaluate<'_>, best: &Search, selector: &[Extended], side: f64, 
     for _ in 0..MOST_STEPS {
         let mut start = point.clone();
         add_scaled(&mut start, side * (next - reached) / inner_product(selector, &ridge), &ridge);
-        let mut search = Search::new(evaluate, start, None)?.map(|search| search.constrained(selector.to_vec()));
+        let mut search =
+            Search::new(evaluate, start, None)?.map(|search| search.constrained(selector.to_vec()));
         let stop = search.as_mut().map(|search| search.finish(evaluate, 0.0)).transpose()?;
         let Some(search) = search.filter(|_| stop == Some(Stop::Converged)) else {
             next = f64::midpoint(reached, next);
             continue;
         };
 
-        (point, reached, ridge) = (search.next_point(), next, search.curvature.basis.solve(selector));
+        (point, reached, ridge) =
+            (search.next_point(), next, search.curvature.basis.solve(selector));
         let root = (2.0 * (best.next_value() - search.next_value())).max(0.0).sqrt();
         // At a constrained maximum the gradient is a multiple of the selector: the profile's slope.
-        let slope = -side * inner_product(&search.at.gradient, &ridge) / inner_product(selector, &ridge);
+        let slope =
+            -side * inner_product(&search.at.gradient, &ridge) / inner_product(selector, &ridge);
         next = reached + (target - root) * root / slope;
         if (root - target).abs() <= CLOSE * target {
             return Ok(centre + side * next);

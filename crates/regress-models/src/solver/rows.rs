@@ -24,17 +24,33 @@ pub(crate) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub(crate) fn new(encoded: Encoded<'a>) -> Self {
-        let (precisions, weights) = (encoded.precisions().map(Cow::from), encoded.block.weights.map(Cow::from));
+        let (precisions, weights) =
+            (encoded.precisions().map(Cow::from), encoded.block.weights.map(Cow::from));
         let mut columns = encoded.response.into_iter().map(Values::into_cow);
         let response = columns.next().unwrap_or_default();
-        let rows = Self { block: encoded.block, response, offset: encoded.offset.map(Values::into_cow), sizes: precisions, weights };
+        let rows = Self {
+            block: encoded.block,
+            response,
+            offset: encoded.offset.map(Values::into_cow),
+            sizes: precisions,
+            weights,
+        };
         let Some(failures) = columns.next() else { return rows };
 
-        let trials: Vec<f64> = rows.response.iter().zip(&*failures).map(|(successes, failures)| successes + failures).collect();
-        let share = |(successes, &trials): (&f64, &f64)| if trials > 0.0 { successes / trials } else { 0.0 };
+        let trials: Vec<f64> = rows
+            .response
+            .iter()
+            .zip(&*failures)
+            .map(|(successes, failures)| successes + failures)
+            .collect();
+        let share = |(successes, &trials): (&f64, &f64)| {
+            if trials > 0.0 { successes / trials } else { 0.0 }
+        };
         Self {
             response: rows.response.iter().zip(&trials).map(share).collect(),
-            weights: Some(trials.iter().enumerate().map(|(row, trials)| trials * rows.weight(row)).collect()),
+            weights: Some(
+                trials.iter().enumerate().map(|(row, trials)| trials * rows.weight(row)).collect(),
+            ),
             sizes: Some(trials.into()),
             ..rows
         }
@@ -42,7 +58,13 @@ impl<'a> Rows<'a> {
 
     pub(super) fn into_owned(self) -> Rows<'static> {
         let own = |column: Column<'_>| Cow::from(column.into_owned());
-        Rows { block: self.block.into_owned(), response: own(self.response), offset: self.offset.map(own), sizes: self.sizes.map(own), weights: self.weights.map(own) }
+        Rows {
+            block: self.block.into_owned(),
+            response: own(self.response),
+            offset: self.offset.map(own),
+            sizes: self.sizes.map(own),
+            weights: self.weights.map(own),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -65,15 +87,27 @@ impl<'a> Rows<'a> {
     pub(crate) fn weighted_sum(&self, values: &[f64]) -> f64 {
         match &self.weights {
             None => sum(values),
-            Some(weights) => sum(&values.iter().zip(&**weights).map(|(value, weight)| value * weight).collect::<Vec<_>>()),
+            Some(weights) => sum(&values
+                .iter()
+                .zip(&**weights)
+                .map(|(value, weight)| value * weight)
+                .collect::<Vec<_>>()),
         }
     }
 }
 
 /// x′β plus any offset, for a fitted point in the coordinates of its basis.
-pub(crate) fn linear_predictors(design: &DesignSpec, basis: &Basis, point: &[Extended], rows: &Encoded<'_>) -> Result<Vec<f64>, Error> {
+pub(crate) fn linear_predictors(
+    design: &DesignSpec,
+    basis: &Basis,
+    point: &[Extended],
+    rows: &Encoded<'_>,
+) -> Result<Vec<f64>, Error> {
     let mut predictors = basis.combine(design.layout(), &rows.block, point, basis.precision())?;
-    predictors.iter_mut().zip(rows.offset.iter().flat_map(Values::rounded)).for_each(|(predictor, offset)| *predictor += offset);
+    predictors
+        .iter_mut()
+        .zip(rows.offset.iter().flat_map(Values::rounded))
+        .for_each(|(predictor, offset)| *predictor += offset);
     Ok(predictors)
 }
 
@@ -85,7 +119,10 @@ pub(crate) enum Segment<'a, 'b, 'c> {
 }
 
 impl Segment<'_, '_, '_> {
-    pub(crate) fn for_each(self, mut visit: impl FnMut(&Rows<'_>) -> Result<(), Error>) -> Result<(), Error> {
+    pub(crate) fn for_each(
+        self,
+        mut visit: impl FnMut(&Rows<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         match self {
             Self::Held(blocks) => blocks.iter().try_for_each(visit),
             Self::Streamed(blocks) => {
@@ -119,7 +156,12 @@ impl Responses {
         self.offset_sum += rows.offset.as_ref().map_or(0.0, |offset| rows.weighted_sum(offset));
         self.zeros += rows.response.iter().filter(|&&response| response == 0.0).count();
         self.ones += rows.response.iter().filter(|&&response| response == 1.0).count();
-        for (row, _) in rows.sizes.iter().flat_map(|sizes| sizes.iter().enumerate()).filter(|&(_, &size)| size == 0.0) {
+        for (row, _) in rows
+            .sizes
+            .iter()
+            .flat_map(|sizes| sizes.iter().enumerate())
+            .filter(|&(_, &size)| size == 0.0)
+        {
             self.zeros -= 1;
             self.empty_rows += 1;
             self.empty_observations += frequencies.map_or(1.0, |frequencies| frequencies[row]);

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use regress_formula::Mode;
 use regress_linalg::vector::{sum, vectorized};
-use regress_linalg::{Accumulator, Basis, CrossProducts, Decomposition, Extended, Pass, Precision, add_scaled};
+use regress_linalg::{
+    Accumulator, Basis, CrossProducts, Decomposition, Extended, Pass, Precision, add_scaled,
+};
 
 use super::{Curvature, Evaluation, Problem, Quality, Request, Rows};
 use crate::Error;
@@ -31,12 +33,15 @@ impl Derivatives {
     }
 
     fn columns(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
-        [&mut self.values, &mut self.scores, &mut self.curvatures].into_iter().chain(self.further.iter_mut().flatten())
+        [&mut self.values, &mut self.scores, &mut self.curvatures]
+            .into_iter()
+            .chain(self.further.iter_mut().flatten())
     }
 }
 
 /// Fills in the derivatives of some rows, given their linear predictors.
-pub(crate) type Derive<'a> = &'a (dyn Fn(&Rows<'_>, &[f64], &mut Derivatives) -> Result<(), Error> + Sync);
+pub(crate) type Derive<'a> =
+    &'a (dyn Fn(&Rows<'_>, &[f64], &mut Derivatives) -> Result<(), Error> + Sync);
 
 /// What a model's numbers are measured against when judging convergence.
 #[derive(Clone, Copy)]
@@ -96,7 +101,10 @@ impl Totals {
     fn merge(&mut self, later: &Self) {
         self.value += later.value;
         add_scaled(&mut self.gradient, 1.0, &later.gradient);
-        self.borders.iter_mut().zip(&later.borders).for_each(|(border, later)| add_scaled(border, 1.0, later));
+        self.borders
+            .iter_mut()
+            .zip(&later.borders)
+            .for_each(|(border, later)| add_scaled(border, 1.0, later));
         self.rows += later.rows;
         self.weight += later.weight;
         self.curvature += later.curvature;
@@ -107,22 +115,40 @@ impl Totals {
     }
 
     fn reaches(&self, floor: f64) -> bool {
-        self.value.high >= floor && self.value.high.is_finite() && self.curvature.is_finite() && self.gradient.iter().all(|entry| entry.high.is_finite())
+        self.value.high >= floor
+            && self.value.high.is_finite()
+            && self.curvature.is_finite()
+            && self.gradient.iter().all(|entry| entry.high.is_finite())
     }
 
     /// The sums that only passes with a curvature need.
     #[inline(always)]
-    fn add_details(&mut self, predictors: &[f64], rows: &Derivatives, unit: f64, scratch: &mut Vec<f64>) {
+    fn add_details(
+        &mut self,
+        predictors: &[f64],
+        rows: &Derivatives,
+        unit: f64,
+        scratch: &mut Vec<f64>,
+    ) {
         scratch.clear();
-        scratch.extend(predictors.iter().zip(&rows.curvatures).map(|(eta, curvature)| curvature.abs() * (unit + eta.abs()).powi(2)));
+        scratch.extend(
+            predictors
+                .iter()
+                .zip(&rows.curvatures)
+                .map(|(eta, curvature)| curvature.abs() * (unit + eta.abs()).powi(2)),
+        );
         self.rounding += sum(scratch);
         scratch.clear();
-        scratch.extend(rows.scores.iter().zip(&rows.curvatures).map(|(&score, curvature)| if score == 0.0 { 0.0 } else { score / curvature.abs() * score }));
+        scratch.extend(rows.scores.iter().zip(&rows.curvatures).map(|(&score, curvature)| {
+            if score == 0.0 { 0.0 } else { score / curvature.abs() * score }
+        }));
         self.pearson += sum(scratch);
         // Numbers that are not negative order as their bits do, and integers reduce as vectors.
         let least = scratch.iter().map(|value| value.to_bits() as i64).min();
-        self.least_pearson = least.map_or(self.least_pearson, |bits| self.least_pearson.min(f64::from_bits(bits as u64)));
-        self.has_negative_curvature |= rows.curvatures.iter().fold(false, |any, &curvature| any | (curvature < 0.0));
+        self.least_pearson = least
+            .map_or(self.least_pearson, |bits| self.least_pearson.min(f64::from_bits(bits as u64)));
+        self.has_negative_curvature |=
+            rows.curvatures.iter().fold(false, |any, &curvature| any | (curvature < 0.0));
     }
 }
 
@@ -135,8 +161,20 @@ struct Summing<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    pub(crate) fn new(problem: &'a Problem<'a>, scale: Scale, excluded: &'a [bool], mask: Option<&'a Basis>) -> Self {
-        Self { problem, scale, excluded, mask, stride: 1, is_extended: (problem.origin.precision() == Precision::Extended).into() }
+    pub(crate) fn new(
+        problem: &'a Problem<'a>,
+        scale: Scale,
+        excluded: &'a [bool],
+        mask: Option<&'a Basis>,
+    ) -> Self {
+        Self {
+            problem,
+            scale,
+            excluded,
+            mask,
+            stride: 1,
+            is_extended: (problem.origin.precision() == Precision::Extended).into(),
+        }
     }
 
     pub(super) fn thinned(&self, stride: usize) -> Self {
@@ -149,18 +187,40 @@ impl<'a> Sweep<'a> {
     }
 
     pub(crate) fn precision(&self) -> Precision {
-        if self.is_extended.load(Ordering::Relaxed) { Precision::Extended } else { Precision::Standard }
+        if self.is_extended.load(Ordering::Relaxed) {
+            Precision::Extended
+        } else {
+            Precision::Standard
+        }
     }
 
     /// x′β for each row, without the offset.
-    pub(crate) fn combine(&self, rows: &Rows<'_>, point: &[Extended], precision: Precision) -> Result<Vec<f64>, Error> {
-        Ok(self.problem.origin.combine(self.problem.design.layout(), &rows.block, point, precision)?)
+    pub(crate) fn combine(
+        &self,
+        rows: &Rows<'_>,
+        point: &[Extended],
+        precision: Precision,
+    ) -> Result<Vec<f64>, Error> {
+        Ok(self.problem.origin.combine(
+            self.problem.design.layout(),
+            &rows.block,
+            point,
+            precision,
+        )?)
     }
 
     /// The linear predictor of each row.
-    pub(crate) fn predictors(&self, rows: &Rows<'_>, point: &[Extended], precision: Precision) -> Result<Vec<f64>, Error> {
+    pub(crate) fn predictors(
+        &self,
+        rows: &Rows<'_>,
+        point: &[Extended],
+        precision: Precision,
+    ) -> Result<Vec<f64>, Error> {
         let mut predictors = self.combine(rows, point, precision)?;
-        predictors.iter_mut().zip(rows.offset.as_deref().unwrap_or_default()).for_each(|(predictor, offset)| *predictor += offset);
+        predictors
+            .iter_mut()
+            .zip(rows.offset.as_deref().unwrap_or_default())
+            .for_each(|(predictor, offset)| *predictor += offset);
         Ok(predictors)
     }
 
@@ -168,22 +228,41 @@ impl<'a> Sweep<'a> {
     pub(crate) fn weights<'r>(&self, rows: &'r Rows<'_>) -> Result<Option<Cow<'r, [f64]>>, Error> {
         let Some(mask) = self.mask else { return Ok(rows.weights.as_deref().map(Cow::from)) };
         let departures = mask.departures(self.problem.design.layout(), &rows.block)?;
-        let weight = |row| if departures.iter().any(|(_, missed)| missed[row] != 0.0) { 0.0 } else { rows.weight(row) };
+        let weight = |row| {
+            if departures.iter().any(|(_, missed)| missed[row] != 0.0) {
+                0.0
+            } else {
+                rows.weight(row)
+            }
+        };
         Ok(Some((0..rows.len()).map(weight).collect()))
     }
 
     /// Evaluates the sum that `derive` gives the terms of. The point's entries after those of the
     /// columns are the further parameters.
-    pub(crate) fn evaluate(&self, point: &[Extended], request: Request, derive: Derive<'_>) -> Result<Option<Evaluation>, Error> {
-        let (origin, free) = (&self.problem.origin, self.excluded.iter().filter(|&&excluded| !excluded).count());
-        let only_constant = free == usize::from(origin.has_constant()) && point.len() == origin.width();
+    pub(crate) fn evaluate(
+        &self,
+        point: &[Extended],
+        request: Request,
+        derive: Derive<'_>,
+    ) -> Result<Option<Evaluation>, Error> {
+        let (origin, free) =
+            (&self.problem.origin, self.excluded.iter().filter(|&&excluded| !excluded).count());
+        let only_constant =
+            free == usize::from(origin.has_constant()) && point.len() == origin.width();
         let (totals, curvature) = if request.curvature && !only_constant {
-            let Some((totals, mut basis, mut is_exact)) = self.with_curvature(point, request.floor, derive, free)? else { return Ok(None) };
+            let Some((totals, mut basis, mut is_exact)) =
+                self.with_curvature(point, request.floor, derive, free)?
+            else {
+                return Ok(None);
+            };
             totals.borders.iter().for_each(|border| is_exact &= basis.border(border));
             (totals, Some((basis, is_exact)))
         } else {
             let (totals, _) = self.pass(point, derive, None, request.curvature)?;
-            let basis = request.curvature.then(|| (origin.of_constant(totals.curvature.abs()), totals.curvature > 0.0 || free == 0));
+            let basis = request.curvature.then(|| {
+                (origin.of_constant(totals.curvature.abs()), totals.curvature > 0.0 || free == 0)
+            });
             (totals, basis)
         };
 
@@ -191,32 +270,60 @@ impl<'a> Sweep<'a> {
         let quality = |is_exact| if is_exact { Quality::Exact } else { Quality::Defective };
         Ok(totals.reaches(request.floor).then(|| Evaluation {
             value: totals.value.high,
-            curvature: curvature.map(|(basis, is_exact)| Curvature { basis: Arc::new(basis), weight: totals.curvature, quality: quality(is_exact) }),
+            curvature: curvature.map(|(basis, is_exact)| Curvature {
+                basis: Arc::new(basis),
+                weight: totals.curvature,
+                quality: quality(is_exact),
+            }),
             weight: totals.curvature,
             unit: mean_weight.min(1.0),
-            dispersion: self.scale.has_dispersion.then(|| (-2.0 * totals.value.high / totals.rows).max(0.0)),
+            dispersion: self
+                .scale
+                .has_dispersion
+                .then(|| (-2.0 * totals.value.high / totals.rows).max(0.0)),
             rounding: totals.rounding,
             pearson: totals.pearson,
             least_pearson: totals.least_pearson,
-            last_curvature: totals.borders.last().and_then(|border| border.last()).map_or(0.0, |entry| entry.high),
+            last_curvature: totals
+                .borders
+                .last()
+                .and_then(|border| border.last())
+                .map_or(0.0, |entry| entry.high),
             gradient: totals.gradient,
         }))
     }
 
     /// The sums, the basis of the curvature, and whether that is the true and full curvature.
-    fn with_curvature(&self, point: &[Extended], floor: f64, derive: Derive<'_>, free: usize) -> Result<Option<(Totals, Basis, bool)>, Error> {
+    fn with_curvature(
+        &self,
+        point: &[Extended],
+        floor: f64,
+        derive: Derive<'_>,
+        free: usize,
+    ) -> Result<Option<(Totals, Basis, bool)>, Error> {
         let problem = self.problem;
         for absolute in [false, true] {
             let mut totals = None;
-            let decomposition = Decomposition::reweighted(problem.design.layout(), &problem.origin, self.excluded, self.precision(), |pass| {
-                let (found, sums) = self.pass(point, derive, Some(Summing { pass, absolute }), true)?;
-                let reaches = found.reaches(floor);
-                if !pass.is_perturbed() {
-                    totals = reaches.then_some(found);
-                }
-                // A point that will be rejected is not worth a factorization.
-                if totals.is_some() { Ok(sums) } else { Err(Error::Linalg(regress_linalg::Error::Abandoned)) }
-            });
+            let decomposition = Decomposition::reweighted(
+                problem.design.layout(),
+                &problem.origin,
+                self.excluded,
+                self.precision(),
+                |pass| {
+                    let (found, sums) =
+                        self.pass(point, derive, Some(Summing { pass, absolute }), true)?;
+                    let reaches = found.reaches(floor);
+                    if !pass.is_perturbed() {
+                        totals = reaches.then_some(found);
+                    }
+                    // A point that will be rejected is not worth a factorization.
+                    if totals.is_some() {
+                        Ok(sums)
+                    } else {
+                        Err(Error::Linalg(regress_linalg::Error::Abandoned))
+                    }
+                },
+            );
             let basis = match decomposition {
                 Ok(decomposition) => Some(decomposition.basis),
                 Err(Error::Linalg(_)) => None,
@@ -225,7 +332,8 @@ impl<'a> Sweep<'a> {
             let Some(totals) = totals else { return Ok(None) };
             let is_full = basis.as_ref().is_some_and(|basis| basis.rank() == free);
             if is_full || absolute || !totals.has_negative_curvature {
-                let needs_extended = basis.as_ref().is_some_and(|basis| basis.precision() == Precision::Extended);
+                let needs_extended =
+                    basis.as_ref().is_some_and(|basis| basis.precision() == Precision::Extended);
                 self.is_extended.fetch_or(needs_extended, Ordering::Relaxed);
                 return Ok(basis.map(|basis| (totals, basis, is_full && !absolute)));
             }
@@ -233,12 +341,19 @@ impl<'a> Sweep<'a> {
         Ok(None)
     }
 
-    fn pass(&self, point: &[Extended], derive: Derive<'_>, summing: Option<Summing<'_>>, details: bool) -> Result<(Totals, CrossProducts), Error> {
+    fn pass(
+        &self,
+        point: &[Extended],
+        derive: Derive<'_>,
+        summing: Option<Summing<'_>>,
+        details: bool,
+    ) -> Result<(Totals, CrossProducts), Error> {
         let (origin, layout) = (&self.problem.origin, self.problem.design.layout());
         let precision = summing.map_or(self.precision(), |summing| summing.pass.precision());
         let mode = summing.map_or(precision.into(), |summing| Mode::from(summing.pass));
         let unit = f64::from(self.scale.is_logarithmic);
-        let (mut totals, mut sums) = (Totals::new(layout.width(), point.len()), CrossProducts::default());
+        let (mut totals, mut sums) =
+            (Totals::new(layout.width(), point.len()), CrossProducts::default());
 
         self.problem.fold(
             (mode, self.stride),
@@ -246,7 +361,8 @@ impl<'a> Sweep<'a> {
             |(derivatives, scratch, curvatures), segment| {
                 let mut totals = Totals::new(layout.width(), point.len());
                 segment.for_each(|rows| {
-                    let (predictors, weights) = (self.predictors(rows, point, precision)?, self.weights(rows)?);
+                    let (predictors, weights) =
+                        (self.predictors(rows, point, precision)?, self.weights(rows)?);
                     derivatives.resize(rows.len(), totals.borders.len());
                     derive(rows, &predictors, derivatives)?;
                     vectorized(
@@ -268,17 +384,32 @@ impl<'a> Sweep<'a> {
                             }
                         },
                     );
-                    let project = |values: &[f64], sums: &mut [Extended]| origin.project(layout, &rows.block, (values, self.excluded), precision, sums);
+                    let project = |values: &[f64], sums: &mut [Extended]| {
+                        origin.project(
+                            layout,
+                            &rows.block,
+                            (values, self.excluded),
+                            precision,
+                            sums,
+                        )
+                    };
                     project(&derivatives.scores, &mut totals.gradient)?;
-                    for (j, (border, columns)) in totals.borders.iter_mut().zip(&derivatives.further).enumerate() {
+                    for (j, (border, columns)) in
+                        totals.borders.iter_mut().zip(&derivatives.further).enumerate()
+                    {
                         totals.gradient[layout.width() + j] += sum(&columns[0]).into();
                         if details {
                             project(&columns[1], border)?;
-                            border[layout.width()..].iter_mut().zip(&columns[2..]).for_each(|(entry, column)| *entry += sum(column).into());
+                            border[layout.width()..]
+                                .iter_mut()
+                                .zip(&columns[2..])
+                                .for_each(|(entry, column)| *entry += sum(column).into());
                         }
                     }
                     let signed = (&derivatives.curvatures[..], totals.has_negative_curvature);
-                    curvatures.as_mut().map_or(Ok(()), |curvatures| curvatures.add(rows, signed, scratch))
+                    curvatures
+                        .as_mut()
+                        .map_or(Ok(()), |curvatures| curvatures.add(rows, signed, scratch))
                 })?;
                 Ok((totals, curvatures.as_mut().map(Curvatures::finish).transpose()?))
             },
@@ -303,7 +434,12 @@ impl<'a> Curvatures<'a> {
         Self { summing, positive: summing.pass.accumulator(), negative: None }
     }
 
-    fn add(&mut self, rows: &Rows<'_>, (weights, may_be_negative): (&[f64], bool), scratch: &mut Vec<f64>) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        rows: &Rows<'_>,
+        (weights, may_be_negative): (&[f64], bool),
+        scratch: &mut Vec<f64>,
+    ) -> Result<(), Error> {
         if !may_be_negative {
             return Ok(self.positive.add(&rows.block.reweighted(Some(weights)))?);
         }
@@ -316,7 +452,9 @@ impl<'a> Curvatures<'a> {
             return Ok(add(&mut self.positive, f64::abs)?);
         }
         add(&mut self.positive, |weight| weight.max(0.0))?;
-        Ok(add(self.negative.get_or_insert_with(|| self.summing.pass.accumulator()), |weight| (-weight).max(0.0))?)
+        Ok(add(self.negative.get_or_insert_with(|| self.summing.pass.accumulator()), |weight| {
+            (-weight).max(0.0)
+        })?)
     }
 
     fn finish(&mut self) -> Result<CrossProducts, Error> {

@@ -6,6 +6,7 @@ use regress_stats::models::Fitted;
 use regress_stats::prelude::*;
 
 use crate::compare::{close, close_above, json, numbers};
+use crate::glm::{gamma, poisson};
 use crate::support::{Rebatched, csv, normal, table};
 
 /// Different routes to one answer agree to this.
@@ -155,7 +156,12 @@ fn frequencies_equal_repeated_rows<S: Subject>() {
     assert_same_estimates(&counted, &written_out);
     let statistics = |fit: &FitOf<S>| {
         let report = json(&fit.report(Level::default()));
-        report["statistics"].as_object().unwrap().values().flat_map(numbers).collect::<Vec<_>>()
+        let statistics = report["statistics"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(key, _)| *key != "iterations");
+        statistics.flat_map(|(_, value)| numbers(value)).collect::<Vec<_>>()
     };
     close("statistics", &statistics(&counted), &statistics(&written_out), TOLERANCE);
 }
@@ -184,7 +190,8 @@ fn units_change_no_test<S: Subject>() {
         let statistics = |scale: f64| {
             let table = changed(&rows, |row| Row { x: row.x * scale, z: row.z / scale, ..row });
             let fit = S::model().fit("y ~ x * g + z + I(z^2) + I(2 * x)", &table).unwrap();
-            fit.coefficients().map(|coefficient| coefficient.statistic()).collect::<Vec<_>>()
+            let columns = fit.coefficients().take(fit.design().names().len());
+            columns.map(|coefficient| coefficient.statistic()).collect::<Vec<_>>()
         };
         let plain = statistics(1.0);
         assert_eq!(plain.iter().filter(|statistic| statistic.is_nan()).count(), 1);
@@ -260,7 +267,12 @@ fn degenerate_inputs_give_an_error_or_a_finite_answer<S: Subject>() {
     for value in [0.0, 0.1, 1e15] {
         let constant = fit(&changed(&rows, |row| Row { x: value, ..row })).unwrap();
         let (found, expected) = (constant.estimates().values(), without_x.estimates().values());
-        close("constant x", found, &[expected[0], f64::NAN, expected[1]], TOLERANCE);
+        close(
+            "constant x",
+            found,
+            &[&expected[..1], &[f64::NAN], &expected[1..]].concat(),
+            TOLERANCE,
+        );
     }
     let plain = fit(&table_of(&rows)).unwrap().coefficient("x").unwrap().statistic();
     for scale in [5e-324, 1e-200, 1e-160, 1e-110, 1e110, 1e160, 1e300] {
@@ -310,3 +322,32 @@ impl Subject for Ols {
 }
 
 conforms!(linear: Ols);
+
+/// Declares a subject that is a generalized linear model.
+macro_rules! generalized {
+    ($module:ident: $subject:ident, $model:expr, $draw:expr) => {
+        struct $subject;
+
+        impl Subject for $subject {
+            type Model = Glm;
+
+            fn model() -> Glm {
+                $model
+            }
+
+            fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+                let draw: fn(f64, &mut fastrand::Rng) -> f64 = $draw;
+                draw(predictor, random)
+            }
+        }
+
+        conforms!($module: $subject);
+    };
+}
+
+generalized!(logit: Logit, Glm::logit(), |eta, random| f64::from(random.f64() < Link::Logit.mean(eta)));
+generalized!(firth: Firth, Glm::logit().firth(), Logit::draw);
+generalized!(probit: Probit, Glm::probit(), |eta, random| f64::from(normal(random) < eta));
+generalized!(counts: Poisson, Glm::poisson(), |eta, random| poisson(eta.exp(), random));
+generalized!(negative_binomial: Overdispersed, Glm::negative_binomial(), |eta, random| poisson((eta + 1.0).exp() * gamma(random), random));
+generalized!(amounts: Gamma, Glm::new(Family::Gamma).link(Link::Log), |eta, random| eta.exp() * gamma(random));

@@ -3,12 +3,15 @@
 mod collinearity;
 mod compare;
 mod conformance;
+mod custom;
 mod files;
 mod formulas;
+mod glm;
 mod inputs;
 mod predictions;
 mod properties;
 mod references;
 mod rendering;
 mod saving;
+mod separation;
 mod support;

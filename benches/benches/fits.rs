@@ -1,0 +1,101 @@
+//! The headline workloads, and each model through each interface. Fits include standard errors.
+#![allow(missing_docs, reason = "criterion's macros make undocumented functions")]
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use regress_benches::{Kind, Shape, WORKLOADS, Workload};
+use regress_stats::models::{Error, Fitted};
+use regress_stats::prelude::*;
+
+fn with_errors<T: Fitted>(fit: Result<Fit<T>, Error>) -> f64 {
+    fit.unwrap().estimates().std_errors()[0]
+}
+
+fn headline(criterion: &mut Criterion) {
+    for workload in WORKLOADS {
+        // The data are made only for the workloads that a filter lets run.
+        let data = std::cell::LazyCell::new(|| workload.data());
+        criterion.bench_function(&workload.name(), |bencher| {
+            bencher.iter(workload.fitter(&data).unwrap())
+        });
+    }
+}
+
+fn interfaces_of<M: Model + Clone>(criterion: &mut Criterion, kind: Kind, model: &M)
+where
+    Fit<M::Fitted>: Saved,
+{
+    for rows in [300, 30_000, 600_000] {
+        let workload = Workload::new(kind, rows, 12, Shape::Independent, 2.0);
+        let data = workload.data();
+        let (columns, flat) = (data.slices(), data.row_major());
+        let mut random = fastrand::Rng::with_seed(2);
+        let table = (data.table().unwrap())
+            .with("w", (0..rows).map(|_| random.u8(1..5)))
+            .and_then(|table| {
+                table.with("gappy", (0..rows).map(|row| (row % 50 != 7).then(|| random.f64())))
+            })
+            .and_then(|table| {
+                table.with("g", (0..rows).map(|_| format!("level {}", random.u32(..15))))
+            })
+            .unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, data.csv()).unwrap();
+        let numbers = "y ~ . - w - gappy - g";
+        let fit = model.fit(numbers, &table).unwrap();
+
+        let mut group = criterion.benchmark_group(workload.name());
+        let mut time = |name: &str, work: &dyn Fn() -> f64| {
+            group.bench_function(name, |bencher| bencher.iter(work));
+        };
+        time("slices", &|| with_errors(model.fit_columns(&columns, &data.response)));
+        time("row-major matrix", &|| {
+            with_errors(model.fit_matrix(&RowMajor::new(&flat, 12).unwrap(), &data.response))
+        });
+        time("formula", &|| with_errors(model.fit(numbers, &table)));
+        time("weights", &|| {
+            with_errors(model.clone().weights("w").fit("y ~ . - gappy - g", &table))
+        });
+        time("missing values", &|| with_errors(model.fit("y ~ . - w - g", &table)));
+        time("factor of 15 levels", &|| with_errors(model.fit("y ~ . - w - gappy", &table)));
+        time("polynomial and interaction", &|| {
+            with_errors(model.fit("y ~ poly(x1, 4) + g * x2", &table))
+        });
+        time("file", &|| with_errors(model.fit("y ~ .", &Csv::open(&file).unwrap())));
+        time("predict", &|| fit.predict(&table).unwrap()[0].estimate());
+        time("residuals", &|| fit.residuals(&table).unwrap().values()[0]);
+        time("save and load", &|| {
+            with_errors(Ok(Fit::from_json(&fit.to_json().unwrap()).unwrap()))
+        });
+    }
+}
+
+fn interfaces(criterion: &mut Criterion) {
+    interfaces_of(criterion, Kind::Linear, &Ols::new());
+    interfaces_of(criterion, Kind::Logit, &Glm::logit());
+}
+
+fn others(criterion: &mut Criterion) {
+    let data = Workload::new(Kind::Logit, 30_000, 12, Shape::Independent, 2.0).data();
+    let table = data.table().unwrap();
+    let logit = Glm::logit().fit("y ~ .", &table).unwrap();
+    let mut group = criterion.benchmark_group("others 30k x 12");
+    let mut time = |name: &str, work: &dyn Fn() -> f64| {
+        group.bench_function(name, |bencher| bencher.iter(work));
+    };
+    time("correlate", &|| Correlations::new(&table, &[]).unwrap().matrix()[0][1]);
+    time("probit", &|| with_errors(Glm::probit().fit("y ~ .", &table)));
+    time("firth", &|| with_errors(Glm::logit().firth().fit("y ~ .", &table)));
+    time("gamma", &|| {
+        with_errors(Glm::new(Family::Gamma).link(Link::Log).fit("I(y + 1) ~ .", &table))
+    });
+    time("own likelihood", &|| with_errors(MaximumLikelihood::normal().fit("y ~ .", &table)));
+    time("term tests", &|| logit.term_tests(&table).unwrap()[0].deviance);
+    time("profile intervals", &|| logit.profile_intervals(&table, 0.95).unwrap()[0].lower);
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10);
+    targets = headline, interfaces, others
+}
+criterion_main!(benches);

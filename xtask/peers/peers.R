@@ -1,0 +1,45 @@
+# Times the R peers. xtask/src/peers.rs describes the arguments and the output.
+
+arguments <- commandArgs(trailingOnly = TRUE)
+kind <- arguments[2]
+sizes <- as.integer(arguments[3:6])
+rows <- sizes[1]
+width <- sizes[2]
+factors <- sizes[3]
+
+values <- matrix(readBin(arguments[1], "double", rows * (width + factors + 1), endian = "little"), rows)
+y <- values[, ncol(values)]
+design <- cbind(1, values[, seq_len(width), drop = FALSE])
+frame <- data.frame(design[, -1, drop = FALSE], y = y)
+predictors <- paste(names(frame)[seq_len(width)], collapse = " + ")
+for (place in seq_len(factors)) frame[[paste0("f", place)]] <- factor(values[, width + place])
+absorbed <- if (factors > 0) paste("|", paste0("f", seq_len(factors), collapse = " + "))
+formula <- as.formula(paste("y ~", predictors, absorbed))
+fixest::setFixest_nthreads(0)
+fixest::setFixest_notes(FALSE)
+
+methods <- list()
+if (kind %in% c("logit", "poisson")) {
+  family <- if (kind == "logit") binomial() else poisson()
+  methods$fixest <- function() fixest::feglm(formula, frame, family, only.coef = TRUE)
+  if (factors == 0) {
+    methods$fastglm <- function() fastglm::fastglmPure(design, y, family, method = 2)$coefficients
+  }
+} else if (kind == "negative-binomial") {
+  methods$`MASS glm.nb` <- function() coef(MASS::glm.nb(formula, frame))
+  methods$fixest <- function() coef(fixest::fenegbin(formula, frame))[seq_len(width + 1)]
+  methods$fastglm <- function() fastglm::fastglm_nb(design, y, method = 2)$coefficients
+}
+
+for (peer in names(methods)) {
+  started <- Sys.time()
+  times <- c()
+  while (length(times) < 3 || difftime(Sys.time(), started, units = "secs") < sizes[4]) {
+    start <- Sys.time()
+    estimates <- methods[[peer]]()
+    times <- c(times, difftime(Sys.time(), start, units = "secs"))
+  }
+  slopes <- I(unname(tail(estimates, width)))
+  result <- list(peer = peer, seconds = min(times), slopes = slopes)
+  cat(jsonlite::toJSON(result, auto_unbox = TRUE, digits = NA, na = "null"), "\n", sep = "")
+}
