@@ -144,8 +144,9 @@ fn start(
     /// Their mean is within a quarter of a standard deviation, which costs a tenth of a bit.
     const LEADING: usize = 16;
     let weight = |row: usize| block.weights.map_or(1.0, |weights| weights[row]);
-    let leading = (0..block.rows).filter(|&row| weight(row) != 0.0).take(LEADING);
-    let count = leading.clone().count() as f64;
+    let (mut leading, weighted) = ([0; LEADING], (0..block.rows).filter(|&row| weight(row) != 0.0));
+    let count = leading.iter_mut().zip(weighted).map(|(place, row)| *place = row).count();
+    let (leading, count) = (leading[..count].iter().copied(), count as f64);
     for ((shift, values), &column) in shifts.iter_mut().zip(&block.dense).zip(&layout.dense) {
         // Taken about the first value, the mean of a constant column is exactly that constant.
         let mut values = leading.clone().map(|row| values.rounded()[row]);

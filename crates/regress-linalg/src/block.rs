@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::kernel::vector::{shifted_dot, sum};
+use crate::kernel::vector::{add_combination, shifted_dot, sum};
 use crate::kernel::vectorized;
 use crate::{Extended, Layout, Precision, Values};
 
@@ -109,13 +109,21 @@ impl Block<'_> {
                     }
                 }
                 for indicator in &self.sparse {
-                    for (row, (&column, &factor)) in
-                        indicator.columns.iter().zip(factors).enumerate()
-                    {
-                        match (sums.get_mut(column as usize), &indicator.values) {
-                            (Some(sum), Some(values)) => *sum += values.at(row) * factor.into(),
-                            (Some(sum), None) => *sum += factor.into(),
-                            (None, _) => {}
+                    let terms = indicator.columns.iter().zip(factors);
+                    if precision == Precision::Standard && indicator.values.is_none() {
+                        // Absent rows go to a spare entry, instead of branching.
+                        let mut by_level = vec![0.0; layout.width() + 1];
+                        terms.for_each(|(&column, factor)| {
+                            by_level[layout.width().min(column as usize)] += factor
+                        });
+                        sums.iter_mut()
+                            .zip(&by_level[..layout.width()])
+                            .for_each(|(sum, more)| sum.high += more);
+                        continue;
+                    }
+                    for (row, (&column, &factor)) in terms.enumerate() {
+                        if let Some(sum) = sums.get_mut(column as usize) {
+                            *sum += indicator.value(row) * factor.into();
                         }
                     }
                 }
@@ -156,19 +164,25 @@ impl Block<'_> {
         let mut high = vec![constant.high; self.rows];
 
         if precision == Precision::Standard {
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (values, shift, coefficient) in dense {
-                        for (sum, value) in high.iter_mut().zip(values.rounded()) {
-                            *sum += coefficient.high * (value - shift);
-                        }
-                    }
-                },
-            );
+            let dense: Vec<_> = dense
+                .map(|(values, shift, coefficient)| (values.rounded(), shift, coefficient.high))
+                .collect();
+            add_combination(&mut high, &dense);
+            // Which rows are absent is unpredictable, so they read a zero at the end instead of branching.
+            let table: Vec<f64> = coefficients
+                .iter()
+                .map(|entry| entry.high)
+                .chain([0.0])
+                .take_while(|_| !self.sparse.is_empty())
+                .collect();
             for indicator in &self.sparse {
-                for (row, (sum, &column)) in high.iter_mut().zip(&*indicator.columns).enumerate() {
-                    *sum += coefficient(column).high * indicator.value(row).high;
+                let coefficient = |&column: &u32| table[(column as usize).min(table.len() - 1)];
+                let terms = high.iter_mut().zip(indicator.columns.iter().map(coefficient));
+                match &indicator.values {
+                    None => terms.for_each(|(sum, coefficient)| *sum += coefficient),
+                    Some(values) => terms
+                        .zip(values.rounded())
+                        .for_each(|((sum, coefficient), value)| *sum += coefficient * value),
                 }
             }
             return high.into();

@@ -1,5 +1,6 @@
 //! The description of a matrix's columns that all of its blocks share.
 
+use crate::kernel::vectorized;
 use crate::triangle::entries;
 use crate::{Block, Error, Indicator};
 
@@ -88,6 +89,13 @@ impl Layout {
         (VALUES_PER_BLOCK / self.row_length().max(1)).next_power_of_two().clamp(256, 2048)
     }
 
+    /// A number of rows per block for passes that do little arithmetic. Memory is then the limit, and
+    /// it delivers long runs faster than short ones.
+    pub fn long_block_rows(&self) -> usize {
+        const VALUES_PER_BLOCK: usize = 1 << 18;
+        (VALUES_PER_BLOCK / self.row_length().max(1)).next_power_of_two().clamp(256, 2048)
+    }
+
     /// A number of rows that is worth a thread, and worth a merge of its sums with the others.
     pub fn segment_rows(&self) -> usize {
         /// About 0.5 ms of work, against the 0.05 ms that it takes to wake a thread.
@@ -96,22 +104,29 @@ impl Layout {
         const MOST_VALUES: usize = 1 << 22;
         /// Enough products for each sum that merging the sum adds only a few percent.
         const PRODUCTS_PER_SUM: usize = 4096;
+        /// A product that is summed by level takes as long as this many in a tile.
+        const SPARSE_COST: usize = 24;
 
         let length = self.row_length().max(1);
-        let per_merge = PRODUCTS_PER_SUM.saturating_mul(entries(self.width())) / entries(length);
+        let dense = entries(length.saturating_sub(self.indicators));
+        let cost = dense + SPARSE_COST * (entries(length) - dense);
+        let per_merge = PRODUCTS_PER_SUM.saturating_mul(entries(self.width())) / cost;
         (VALUES_PER_SEGMENT / length)
             .max(per_merge)
             .min(MOST_VALUES / length)
-            .next_multiple_of(self.block_rows())
+            .next_multiple_of(self.long_block_rows())
     }
 
     /// Checks that a block has these columns.
     pub(crate) fn check(&self, block: &Block<'_>) -> Result<(), Error> {
         let fits = |indicator: &Indicator<'_>| {
             // `ABSENT` wraps to zero, which makes the search for the largest column branch-free.
-            let end = indicator.columns.iter().map(|column| column.wrapping_add(1)).max();
+            let end = vectorized(
+                #[inline(always)]
+                || indicator.columns.iter().fold(0, |end, column| column.wrapping_add(1).max(end)),
+            );
             indicator.columns.len() == block.rows
-                && end.unwrap_or(0) as usize <= self.width()
+                && end as usize <= self.width()
                 && indicator.values.as_ref().is_none_or(|values| values.len() == block.rows)
         };
         let agrees = block.dense.len() == self.dense.len()

@@ -113,11 +113,13 @@ fn canonical(text: &str, kind: Kind) -> Cow<'_, str> {
 /// Remembers, for one factor and one segment, the level of each value that it has met.
 #[derive(Default)]
 pub(crate) struct Recoder {
-    /// By the code of a label.
-    labels: Vec<Option<u32>>,
+    /// By the code of a label, with `UNKNOWN` for those not yet met.
+    labels: Vec<u32>,
     /// By the bits of a number.
     numbers: HashMap<u64, u32>,
 }
+
+const UNKNOWN: u32 = u32::MAX;
 
 impl Recoder {
     /// Each row's level.
@@ -160,17 +162,21 @@ impl Recoder {
     ) -> Result<Vec<u32>, Error> {
         let kind =
             if let Shape::Factor(factor) = &variable.shape { factor.kind } else { Kind::Number };
-        let mut levels = vec![0; evaluator.frame.rows];
         if let Node::Input(input) = variable.value.node
             && let Cells::Labels { codes, names } = &evaluator.frame.cells[input]
         {
-            self.labels.resize(names.len(), None);
-            for (row, (level, &label)) in levels.iter_mut().zip(codes.iter()).enumerate() {
-                *level = match self.labels[label as usize] {
-                    Some(known) => known,
-                    None => *self.labels[label as usize]
-                        .insert(code(&canonical(&names[label as usize], kind), row)?),
-                };
+            self.labels.resize(names.len(), UNKNOWN);
+            let mut levels: Vec<u32> =
+                codes.iter().map(|&label| self.labels[label as usize]).collect();
+            if levels.contains(&UNKNOWN) {
+                for (row, (level, label)) in
+                    levels.iter_mut().zip(codes.iter().map(|&label| label as usize)).enumerate()
+                {
+                    if self.labels[label] == UNKNOWN {
+                        self.labels[label] = code(&canonical(&names[label], kind), row)?;
+                    }
+                    *level = self.labels[label];
+                }
             }
             return Ok(levels);
         }
@@ -178,6 +184,7 @@ impl Recoder {
         // Levels must be the same in every pass, so they are always computed in one way.
         let values =
             Evaluator { mode: Precision::Standard.into(), ..*evaluator }.finite(&variable.value)?;
+        let mut levels = vec![0; evaluator.frame.rows];
         for (row, (level, &value)) in levels.iter_mut().zip(values.rounded()).enumerate() {
             *level = match self.numbers.get(&value.to_bits()) {
                 Some(&known) => known,

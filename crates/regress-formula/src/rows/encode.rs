@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use regress_data::Place;
+use regress_linalg::vector::vectorized;
 use regress_linalg::{Block, Checksum, Indicator, Layout, Precision, Values};
 
 use super::{Evaluator, Frame, Frames, Mode, Purpose};
@@ -202,14 +203,20 @@ fn encode_product<'a>(
         let width = design.width_of(part);
         if let Computed::Levels(codes) = &computed[part.variable] {
             let first = u32::from(part.drops_reference);
-            for (cell, &code) in cells.iter_mut().zip(codes) {
-                // `ABSENT` is the largest code, so it stays once a row has met a reference level.
-                *cell = if code < first {
-                    Indicator::ABSENT
-                } else {
-                    cell.saturating_add((code - first) * stride as u32)
-                };
-            }
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (cell, &code) in cells.iter_mut().zip(codes) {
+                        // `ABSENT` is the largest code, so it stays once a row has met a reference level.
+                        let step = if code < first {
+                            Indicator::ABSENT
+                        } else {
+                            code.wrapping_sub(first).wrapping_mul(stride as u32)
+                        };
+                        *cell = cell.wrapping_add(step).max(*cell).max(step);
+                    }
+                },
+            );
             if term.is_dense {
                 cell_columns = (0..width)
                     .flat_map(|level| {
@@ -237,7 +244,7 @@ fn encode_product<'a>(
 
     if !term.is_dense {
         block.sparse.extend(products.into_iter().map(|(step, values)| Indicator {
-            columns: cells.iter().map(|cell| cell.saturating_add(step as u32)).collect(),
+            columns: cells.iter().map(|cell| cell.wrapping_add(step as u32).max(*cell)).collect(),
             values,
         }));
     } else if coded.iter().all(|part| !matches!(computed[part.variable], Computed::Levels(_))) {

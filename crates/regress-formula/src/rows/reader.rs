@@ -22,6 +22,7 @@ pub enum Purpose {
 pub struct Reader<'a> {
     design: &'a DesignSpec,
     scan: Scan<'a>,
+    block_rows: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -35,7 +36,11 @@ impl<'a> Reader<'a> {
         source: &'a dyn Source,
         purpose: Purpose,
     ) -> Result<Self, Error> {
-        Ok(Self { design, scan: Scan::new(&design.plan, source, purpose)? })
+        Ok(Self {
+            design,
+            scan: Scan::new(&design.plan, source, purpose)?,
+            block_rows: design.layout().block_rows(),
+        })
     }
 
     /// A reader that skips the checks that a whole pass, with this tally, showed to be needless.
@@ -45,8 +50,11 @@ impl<'a> Reader<'a> {
         self
     }
 
-    /// A reader of one block in every `stride`.
+    /// A reader for a solver's many light passes, of one block in every `stride`. A sample keeps
+    /// short blocks, so that it spreads over the data.
     pub fn thinned(mut self, stride: usize) -> Self {
+        let layout = self.design.layout();
+        self.block_rows = if stride > 1 { layout.block_rows() } else { layout.long_block_rows() };
         self.scan.stride = stride.max(1);
         self
     }
@@ -72,7 +80,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Tally, E> {
         let (mode, layout) = (mode.into(), self.design.layout());
         self.scan.fold(
-            (layout.block_rows(), layout.segment_rows()),
+            (self.block_rows, layout.segment_rows()),
             scratch,
             |scratch, frames| map(scratch, &mut Blocks::new(self.design, frames, mode)),
             merge,

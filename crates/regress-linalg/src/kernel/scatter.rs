@@ -49,8 +49,15 @@ impl Scatter {
         self.values.clear();
 
         for (place, indicator) in block.sparse.iter().enumerate() {
-            for (row, &root) in rows.clone().zip(panel.high[0].of::<f64>()) {
-                self.values.push(indicator.value(row) * root.into());
+            let roots =
+                panel.high[0].of::<f64>()[..panel.rows].iter().map(|&root| Extended::from(root));
+            match &indicator.values {
+                None => self.values.extend(roots),
+                Some(values) => {
+                    for (row, root) in rows.clone().zip(roots) {
+                        self.values.push(values.at(row) * root);
+                    }
+                }
             }
             let columns = &indicator.columns[rows.clone()];
             let values = &self.values[place * panel.rows..];

@@ -2,7 +2,6 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::prefetch;
 use crate::Extended;
 
 /// Independent sums hide the latency of an addition.
@@ -56,7 +55,31 @@ pub(crate) fn add_multiple(target: &mut [Extended], factor: Extended, source: &[
     }
 }
 
-/// Σ factorᵢ · (valueᵢ − shift). Meanwhile it asks for the values that follow these in memory.
+/// targetᵢ += Σ coefficient · (valueᵢ − shift), over columns given as (values, shift, coefficient).
+///
+/// Four columns at a time keep four streams coming from memory.
+pub(crate) fn add_combination(target: &mut [f64], columns: &[(&[f64], f64, f64)]) {
+    super::vectorized(
+        #[inline(always)]
+        || {
+            let (groups, rest) = columns.as_chunks::<4>();
+            for &[a, b, c, d] in groups {
+                for ((((sum, w), x), y), z) in target.iter_mut().zip(a.0).zip(b.0).zip(c.0).zip(d.0)
+                {
+                    *sum += a.2.mul_add(w - a.1, b.2 * (x - b.1))
+                        + c.2.mul_add(y - c.1, d.2 * (z - d.1));
+                }
+            }
+            for &(values, shift, coefficient) in rest {
+                for (sum, value) in target.iter_mut().zip(values) {
+                    *sum += coefficient * (value - shift);
+                }
+            }
+        },
+    );
+}
+
+/// Σ factorᵢ · (valueᵢ − shift).
 pub(crate) fn shifted_dot(values: &[f64], shift: f64, factors: &[f64]) -> f64 {
     struct Dot<'a>(&'a [f64], f64, &'a [f64]);
 
@@ -73,13 +96,6 @@ pub(crate) fn shifted_dot(values: &[f64], shift: f64, factors: &[f64]) -> f64 {
             let (shifts, mut sums) = (simd.splat_f64s(shift), [simd.splat_f64s(0.0); 4]);
             for (group, factors) in groups.iter().zip(factor_groups) {
                 for (place, sum) in sums.iter_mut().enumerate() {
-                    if (place * S::F64_LANES).is_multiple_of(super::LINE) {
-                        prefetch(
-                            std::ptr::from_ref(&group[place])
-                                .cast::<f64>()
-                                .wrapping_add(values.len()),
-                        );
-                    }
                     *sum = simd.mul_add_e_f64s(
                         simd.sub_f64s(group[place], shifts),
                         factors[place],

@@ -44,7 +44,7 @@ impl<'a> Problem<'a> {
         check: impl Fn(&Encoded<'_>) -> Result<(), Error> + Sync,
     ) -> Result<Self, Error> {
         check_design(design)?;
-        let reader = Reader::new(design, data, Purpose::Fit)?;
+        let reader = Reader::new(design, data, Purpose::Fit)?.thinned(1);
         let (mut responses, mut held) = (Responses::default(), Some(Vec::new()));
         let is_small = data.rows().is_none_or(|rows| rows <= MOST_HELD_ROWS);
         let mut tally = reader.fold(
