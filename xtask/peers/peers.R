@@ -34,7 +34,7 @@ if (kind %in% c("logit", "poisson")) {
 for (peer in names(methods)) {
   started <- Sys.time()
   times <- c()
-  while (length(times) < 3 || difftime(Sys.time(), started, units = "secs") < sizes[4]) {
+  while (difftime(Sys.time(), started, units = "secs") < sizes[4] * (if (length(times) < 3) 4 else 1)) {
     start <- Sys.time()
     estimates <- methods[[peer]]()
     times <- c(times, difftime(Sys.time(), start, units = "secs"))

@@ -98,7 +98,7 @@ def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator
 def loosest(fit: Callable[[float], Array], ours: dict[str, Array]) -> Callable[[], Array]:
     """The fit at the first tolerance that agrees, or at which tightening has stopped mattering."""
     before: Array = None
-    for tolerance in [1e-4, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-12]:
+    for tolerance in [1e-4, 1e-5, 1e-6, 1e-7, 1e-9]:
         slopes = fit(tolerance)
         is_settled = tolerance < 1e-6 and np.array_equal(slopes, before)
         if np.all(np.abs(slopes - ours["slopes"]) <= ours["allowances"]) or is_settled:
@@ -109,7 +109,7 @@ def loosest(fit: Callable[[float], Array], ours: dict[str, Array]) -> Callable[[
 
 def best_time(fit: Callable[[], Array], seconds: float) -> float:
     started, best, runs = time.perf_counter(), math.inf, 0
-    while runs < 3 or time.perf_counter() - started < seconds:
+    while time.perf_counter() - started < (seconds if runs >= 3 else 4 * seconds):
         start = time.perf_counter()
         fit()
         best, runs = min(best, time.perf_counter() - start), runs + 1

@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use regress_benches::{Data, WORKLOADS, Workload};
+use regress_benches::{Data, Kind, WORKLOADS, Workload};
 use regress_stats::inference::report::significant;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,10 @@ use crate::tools::{in_cache, in_repository, output, python};
 /// A peer's estimate must be within this share of ours, or of its standard error if that is larger.
 const AGREEMENT: f64 = 1e-6;
 
-/// Everyone repeats a fit for this long, and at least three times. The best time counts.
+/// An iterative peer may also stop this share of a standard error short. L-BFGS often can do no better.
+const ITERATIVE_AGREEMENT: f64 = 1e-2;
+
+/// Everyone repeats a fit for this long, or for four times as long to get three runs. The best counts.
 const TIME_PER_METHOD: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
@@ -121,9 +124,12 @@ fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
         (best, runs) = (best.min(start.elapsed()), runs + 1);
     }
     let fit = fit()?;
+    let share = if workload.kind == Kind::Linear { AGREEMENT } else { ITERATIVE_AGREEMENT };
     let slopes = fit.estimates().iter().skip(1).take(workload.width);
     let (slopes, allowances) = slopes
-        .map(|slope| (slope.estimate(), AGREEMENT * slope.estimate().abs().max(slope.std_error())))
+        .map(|slope| {
+            (slope.estimate(), (AGREEMENT * slope.estimate().abs()).max(share * slope.std_error()))
+        })
         .unzip();
     Ok((best.as_secs_f64(), Answer { slopes, allowances }))
 }

@@ -25,13 +25,14 @@
 //!
 //! let table = Table::new().with("x", x)?.with("group", ["a", "b", "a", "b", "a"])?.with("y", y)?;
 //! let lines = Ols::new().fit("y ~ x * group", &table)?;
+//! let odds = Glm::logit().fit("group ~ x", &table)?;
 //! # Ok::<(), regress_stats::Error>(())
 //! ```
 //!
 //! ```no_run
 //! # use regress_stats::prelude::*;
-//! let sales = Csv::open("sales.csv")?; // Streamed: larger than memory is fine.
-//! let fit = Ols::new().weights("stores").fit("log(revenue) ~ poly(price, 2) + region", &sales)?;
+//! let claims = Csv::open("claims.csv")?; // Streamed: larger than memory is fine.
+//! let rates = Glm::poisson().fit("claims ~ age + region + offset(log(years))", &claims)?;
 //! # Ok::<(), regress_stats::Error>(())
 //! ```
 //!
