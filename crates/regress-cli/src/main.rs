@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod data;
 mod failure;
+mod families;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -138,7 +138,7 @@ impl CrossProducts {
     pub fn check_magnitudes(&self) -> Result<(), Error> {
         let in_range = |&column: &usize| {
             let squares = self.products.at(column, column).high;
-            (!self.nonzero[column] || SQUARES.contains(&squares))
+            (!self.nonzero[column] || SQUARES.contains(&squares.abs()))
                 && self.shifts[column].powi(2) <= *SQUARES.end()
         };
         match (0..self.width()).find(|column| !in_range(column)) {

@@ -92,7 +92,7 @@ impl Layout {
     /// A number of rows per block for passes that do little arithmetic. Memory is then the limit, and
     /// it delivers long runs faster than short ones.
     pub fn long_block_rows(&self) -> usize {
-        const VALUES_PER_BLOCK: usize = 1 << 18;
+        const VALUES_PER_BLOCK: usize = 1 << 17;
         (VALUES_PER_BLOCK / self.row_length().max(1)).next_power_of_two().clamp(256, 2048)
     }
 

@@ -93,7 +93,7 @@ impl fmt::Display for Warning {
             Self::Aliased { column, relation: None } => write!(f, "{column} adds only rounding to the columns before it, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
-            Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so there is no finite estimate of {}", columns.join(", ")),
+            Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so the data give no finite estimate of {}", columns.join(", ")),
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),

@@ -3,6 +3,7 @@
 mod cell;
 mod chunks;
 mod input;
+mod kept;
 mod parse;
 mod records;
 mod scan;
@@ -10,13 +11,13 @@ mod types;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use chunks::Chunks;
 use input::Input;
+use kept::Kept;
 use records::{Dialect, Records};
 use regress_data::{Error, Kind, Place, Request, Source, Visitor};
-use scan::Kept;
 
 /// A file of values separated by commas, semicolons, tabs or bars, whose first row names the columns.
 ///
@@ -32,7 +33,7 @@ pub struct Csv {
     early_kinds: Vec<Option<Kind>>,
     /// The types of those columns, if one of them has been asked for.
     late_kinds: OnceLock<Vec<Option<Kind>>>,
-    kept: Mutex<Option<Kept>>,
+    kept: Mutex<Option<Arc<Kept>>>,
 }
 
 impl Csv {

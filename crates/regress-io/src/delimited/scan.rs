@@ -6,29 +6,19 @@ use std::sync::{Arc, PoisonError};
 use regress_data::{Error, Kind, Reading, Request, Source, View, Visitor};
 
 use super::chunks::{Chunk, Chunks};
+use super::kept::Kept;
 use super::parse::{Parsed, Wanted, parse, stray_text};
 use super::types::Votes;
 use super::{Csv, cell};
 
-/// Parsed columns up to this size are kept, so that the next pass need not parse them again.
-const MOST_KEPT_BYTES: usize = 64 << 20;
-
 /// The most chunks in one stage of the pipeline, which bounds memory on machines with many cores.
 const MOST_CHUNKS: usize = 16;
-
-/// The whole of an earlier pass.
-#[derive(Clone, Debug)]
-pub(super) struct Kept {
-    requests: Vec<Request>,
-    chunks: Arc<[Parsed]>,
-}
 
 pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
     let slot = || csv.kept.lock().unwrap_or_else(PoisonError::into_inner);
     let earlier = slot().clone().filter(|kept| kept.requests == requests);
-    if let Some(kept) = earlier {
-        let _ = kept.chunks.iter().try_for_each(|parsed| visit(&parsed.batch()));
-        return Ok(());
+    if let Some(replayed) = earlier.as_ref().and_then(|kept| kept.replay(visit)) {
+        return replayed.map_err(|cause| csv.input.failed(cause));
     }
     *slot() = None;
 
@@ -42,7 +32,7 @@ pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Resul
     };
     let wanted = requests.iter().map(want).collect::<Result<Vec<_>, Error>>()?;
     let mut votes = vec![Votes::default(); requests.len()];
-    let (mut kept, mut rows) = (Some(Vec::new()), 0);
+    let (mut kept, mut rows) = (Kept::new(requests, earlier.is_some()), 0);
 
     let flow = pipeline(csv, &wanted, |parsed| {
         let parsed = parsed.map_err(|error| after_rows(error, rows))?;
@@ -55,10 +45,7 @@ pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Resul
             .filter(|((_, request), _)| request.reading == Reading::Inferred);
         inferred.for_each(|((column, _), votes)| count_labels(column.view(), votes));
         let flow = visit(&parsed.batch());
-        kept = kept.take().filter(|_| rows * requests.len() * size_of::<f64>() <= MOST_KEPT_BYTES);
-        if let Some(kept) = &mut kept {
-            kept.push(parsed);
-        }
+        kept.push(parsed);
         Ok(flow)
     })?;
     csv.input.check_unchanged()?;
@@ -68,7 +55,7 @@ pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Resul
         {
             return Err(first_word(csv, request.column));
         }
-        *slot() = kept.map(|chunks| Kept { requests: requests.to_vec(), chunks: chunks.into() });
+        *slot() = Some(Arc::new(kept));
     }
     Ok(())
 }

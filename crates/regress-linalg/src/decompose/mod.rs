@@ -133,7 +133,8 @@ impl Decomposition {
         Self::solve(Task { rows, ..Task::new(layout) }, fold)
     }
 
-    /// As [`Self::of`], as if the columns that `excluded` marks were not there.
+    /// As [`Self::of`], as if the columns that `excluded` marks were not there. Even a small problem
+    /// gets extended precision only if it needs it.
     ///
     /// # Errors
     ///
@@ -143,7 +144,10 @@ impl Decomposition {
         excluded: &[bool],
         fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
     ) -> Result<Self, E> {
-        Self::solve(Task { excluded, ..Task::new(layout) }, fold)
+        Self::solve(
+            Task { excluded, precision: Some(Precision::Standard), ..Task::new(layout) },
+            fold,
+        )
     }
 
     /// The same columns as an earlier basis has, in its coordinates, under other weights. Passes

@@ -33,7 +33,7 @@ impl<const N: usize> MaximumLikelihood<N> {
     }
 
     /// Profile-likelihood intervals for the estimates of one of this model's fits, in order. An end
-    /// is NaN where there is none.
+    /// is NaN where none was found.
     ///
     /// # Errors
     ///

@@ -7,7 +7,7 @@ use regress_formula::{DesignSpec, Weights};
 use regress_linalg::{Basis, Extended, Precision};
 
 use super::family::Variance;
-use super::kernel::{Information, Kernel};
+use super::kernel::{Information, Kernel, entropy};
 use super::maximize::{Likelihood, Maximum, STUCK};
 use super::{Family, Generalized, Glm, Link, negative_binomial};
 use crate::solver::{Problem, Quality, ROUNDING, Request};
@@ -47,7 +47,8 @@ pub(super) fn fit(
     let mut maximum = bounded_maximum(&likelihood, &mut warnings)?;
 
     let theta = if family == Family::NegativeBinomial {
-        negative_binomial::estimate(&likelihood, &mut maximum)?
+        let poisson = log_likelihood(family, &problem, -2.0 * maximum.search.next_value())?;
+        negative_binomial::estimate(&likelihood, &mut maximum, poisson)?
     } else {
         None
     };
@@ -65,13 +66,21 @@ pub(super) fn fit(
     }
 
     let (rank, observations) = (problem.origin.rank(), problem.tally.observations);
-    if family.has_dispersion() && (summit.is_exact || rank as f64 == observations) {
+    if family.has_dispersion()
+        && (rank as f64 == observations
+            || summit.may_be_exact && is_exact(&likelihood, &maximum, &summit.point)?)
+    {
         warnings.push(if rank as f64 == observations {
             Warning::Saturated
         } else {
             Warning::ExactFit
         });
         (summit.deviance, summit.pearson) = (0.0, 0.0);
+    }
+    if family.has_dispersion() && !summit.pearson.is_finite() {
+        return Err(Error::NotConverged {
+            reason: "some fitted means are too small to give a dispersion\n  help: look for outliers among the predictors and the offsets",
+        });
     }
     let log_likelihood = match &theta {
         Some(theta) => theta.log_likelihood,
@@ -95,7 +104,7 @@ pub(super) fn fit(
         pearson: finite(summit.pearson),
         log_likelihood: finite(log_likelihood),
         iterations: maximum.search.iterations,
-        limits: maximum.limits,
+        limits: maximum.limits.map(Box::new),
     };
     let sample = problem.sample();
     drop(problem);
@@ -183,7 +192,7 @@ pub(super) struct Summit {
     pub(super) basis: Arc<Basis>,
     deviance: f64,
     pearson: f64,
-    is_exact: bool,
+    may_be_exact: bool,
 }
 
 impl Summit {
@@ -207,14 +216,44 @@ impl Summit {
         let curvature = curvature
             .filter(|curvature| curvature.quality == Quality::Exact)
             .ok_or(Error::NotConverged { reason: STUCK })?;
+        let deviance = (-2.0 * value).max(0.0);
+        // The Gaussian's is its deviance, which stays finite where a link's slope underflows.
+        let pearson =
+            if likelihood.kernel.variance == Variance::Power(0.0) { deviance } else { at.pearson };
         Ok(Self {
             point,
             basis: curvature.basis.clone(),
-            deviance: (-2.0 * value).max(0.0),
-            pearson: at.pearson,
-            is_exact: at.pearson <= ROUNDING * at.rounding,
+            deviance,
+            pearson,
+            may_be_exact: pearson <= ROUNDING * at.rounding,
         })
     }
+}
+
+/// Whether every residual is within the rounding of its own linear predictor and response.
+fn is_exact(
+    likelihood: &Likelihood<'_>,
+    maximum: &Maximum,
+    point: &[Extended],
+) -> Result<bool, Error> {
+    // The Gaussian's rows share one scale, so the sum over them has already told.
+    if likelihood.kernel.variance == Variance::Power(0.0) {
+        return Ok(true);
+    }
+    let sweep = likelihood.sweep(&maximum.excluded, maximum.limits.as_ref());
+    let [misses] = likelihood.problem.sum(sweep.precision(), |rows| {
+        let misses = |&(&y, eta): &(&f64, f64)| {
+            let [mean, slope, _] = likelihood.kernel.link.curve(eta);
+            (y - mean).abs() > ROUNDING.sqrt() * (y.abs() + (slope * eta).abs())
+        };
+        Ok([rows
+            .response
+            .iter()
+            .zip(sweep.predictors(rows, point, sweep.precision())?)
+            .filter(misses)
+            .count() as f64])
+    })?;
+    Ok(misses == 0.0)
 }
 
 /// The deviance of the model with only the intercept, if there is one, and the offset.
@@ -225,6 +264,11 @@ fn null_deviance(likelihood: &Likelihood<'_>) -> Result<f64, Error> {
         (0..problem.aliased.len()).map(|column| column > 0 || !has_constant).collect();
     let value = if has_constant && problem.design.has_offset() {
         plain.maximize(&excluded).ok().flatten().map(|maximum| maximum.search.next_value())
+    } else if has_constant
+        && likelihood.kernel.variance == Variance::Binomial
+        && problem.responses.are_binary(problem.tally.used)
+    {
+        Some(-problem.responses.weight * entropy(problem.responses.mean()))
     } else {
         let point = problem.flat_point(likelihood.kernel.link.predictor(problem.responses.mean()));
         plain
@@ -238,8 +282,7 @@ fn null_deviance(likelihood: &Likelihood<'_>) -> Result<f64, Error> {
 fn log_likelihood(family: Family, problem: &Problem<'_>, deviance: f64) -> Result<f64, Error> {
     let dispersion =
         if family.has_dispersion() { deviance / problem.tally.observations } else { 1.0 };
-    let is_binary = family == Family::Binomial
-        && problem.responses.zeros + problem.responses.ones == problem.tally.used;
+    let is_binary = family == Family::Binomial && problem.responses.are_binary(problem.tally.used);
     if !family.has_likelihood() || is_binary {
         return Ok(if is_binary { -deviance / 2.0 } else { f64::NAN });
     }

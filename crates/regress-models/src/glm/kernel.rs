@@ -111,6 +111,15 @@ impl Kernel {
         // In terms of μ′/μ, μ″/μ, μ/V and μV′/V, nothing overflows, and under the log link a mean
         // may underflow without harm.
         let is_log = self.link == Link::Log;
+        if is_log && y == 0.0 && power > 1.0 {
+            let expected = ((2.0 - power) * eta).exp();
+            return Terms {
+                value: -expected / (2.0 - power),
+                score: -expected,
+                observed: (2.0 - power) * expected,
+                expected,
+            };
+        }
         let (slope, curve) = if is_log { (1.0, 1.0) } else { (slope / mean, curve / mean) };
         let (precision, elasticity) = match power {
             1.0 => ((1.0 + mean / theta).recip(), 1.0 + mean / (mean + theta)),
@@ -124,7 +133,7 @@ impl Kernel {
         };
         let half_deviance = match power {
             _ if !is_log && mean <= 0.0 => f64::NAN,
-            1.0 if theta.is_finite() => negative_binomial_half_deviance(y, mean, theta),
+            1.0 if theta.is_finite() => negative_binomial_half_deviance(y, mean, theta, log_ratio),
             1.0 if y == 0.0 => mean,
             1.0 => y * log_ratio() - error,
             2.0 => error / mean - log_ratio(),
@@ -138,7 +147,16 @@ impl Kernel {
         Terms {
             value: -half_deviance,
             score: error * precision * slope,
-            observed: expected - error * precision * (curve - slope * slope * elasticity),
+            observed: match self.variance {
+                // The general form cancels when the mean is far above the count.
+                Variance::NegativeBinomial(_) if is_log => {
+                    expected * ((y + theta) / (mean + theta))
+                }
+                Variance::Power(_) if is_log => {
+                    precision * ((power - 1.0) * y + (2.0 - power) * mean)
+                }
+                _ => expected - error * precision * (curve - slope * slope * elasticity),
+            },
             expected,
         }
     }
@@ -165,7 +183,25 @@ pub(super) fn entropy(y: f64) -> f64 {
 }
 
 /// y·ln(y/μ) − (y + θ)·ln((y + θ)/(μ + θ)), arranged not to cancel when y or θ is large.
-fn negative_binomial_half_deviance(y: f64, mean: f64, theta: f64) -> f64 {
-    let own = if y > 0.0 { y * (theta / (y + theta) * (y - mean) / mean).ln_1p() } else { 0.0 };
-    own - theta * ((y - mean) / (mean + theta)).ln_1p()
+fn negative_binomial_half_deviance(
+    y: f64,
+    mean: f64,
+    theta: f64,
+    log_ratio: impl Fn() -> f64,
+) -> f64 {
+    let shifted = shifted_log_ratio(y, mean, theta);
+    let own = match theta / (y + theta) * (y - mean) / mean {
+        _ if y == 0.0 => 0.0,
+        excess if excess.abs() < 0.5 => excess.ln_1p(),
+        _ => log_ratio() - shifted,
+    };
+    y * own - theta * shifted
+}
+
+/// ln((y + θ)/(μ + θ)).
+pub(super) fn shifted_log_ratio(y: f64, mean: f64, theta: f64) -> f64 {
+    match (y - mean) / (mean + theta) {
+        excess if excess > -0.5 => excess.ln_1p(),
+        _ => ((y + theta) / (mean + theta)).ln(),
+    }
 }

@@ -101,8 +101,8 @@ impl<'a> Likelihood<'a> {
             None => self.search_from(sweep, self.feasible_point(sweep)?)?,
         };
         match self.settle(sweep, excluded, first) {
-            Err(Error::NotConverged { .. }) if self.kernel.is_bounded() => {
-                let point = self.follow_barrier(sweep, self.feasible_point(sweep)?)?;
+            Err(Error::NotConverged { .. }) => {
+                let point = self.approach(sweep, self.feasible_point(sweep)?)?;
                 self.settle(sweep, excluded, self.search_from(sweep, point)?)
             }
             outcome => outcome,
@@ -146,7 +146,13 @@ impl<'a> Likelihood<'a> {
             let exists = may_separate && separation::maximum_exists(self.kernel, sweep, &search)?;
             if may_separate
                 && !exists
-                && let Some(finding) = separation::find(self.kernel, sweep, excluded, &search)?
+                && let Some(finding) = separation::find(
+                    self.kernel,
+                    sweep,
+                    excluded,
+                    &search,
+                    suspicion == 0.0 || stop == Stop::Converged,
+                )?
             {
                 return Ok(Climb::Separated(finding));
             }
@@ -231,9 +237,10 @@ impl<'a> Likelihood<'a> {
         })
     }
 
-    /// Approaches the maximum from well inside the walls, as an interior-point method does. A plain
-    /// line search can jam against a wall even when the maximum is not there.
-    fn follow_barrier(
+    /// Approaches the maximum through responses that are softened less and less, as an interior-point
+    /// method does. A plain line search can jam against a wall, or lose itself in a flat tail, even
+    /// when the maximum is not there.
+    fn approach(
         &self,
         sweep: &Sweep<'_>,
         mut point: Vec<Extended>,

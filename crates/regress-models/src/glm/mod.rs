@@ -144,7 +144,7 @@ pub struct Generalized {
     basis: Arc<Basis>,
     /// Of the design, if it has aliased columns.
     aliasing: Option<Arc<Basis>>,
-    limits: Option<separation::Limits>,
+    limits: Option<Box<separation::Limits>>,
     deviance: f64,
     /// These are absent where they are not finite.
     null_deviance: Option<f64>,

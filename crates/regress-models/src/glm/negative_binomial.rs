@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use regress_linalg::Extended;
 
 use super::family::Variance;
-use super::kernel::{Information, Kernel};
+use super::kernel::{Information, Kernel, shifted_log_ratio};
 use super::maximize::{Likelihood, Maximum, STUCK};
 use super::saturated::{TABULATED, negative_binomial};
 use crate::Error;
-use crate::solver::{Derivatives, Evaluation, Request, Stop, Sweep};
+use crate::solver::{Derivatives, Evaluation, Request, Search, Stop, Sweep};
 
 /// θ, and what the likelihood says about it.
 pub(super) struct Theta {
@@ -20,51 +20,107 @@ pub(super) struct Theta {
     pub(super) log_likelihood: f64,
 }
 
-/// Moves a Poisson maximum to the negative binomial's. `None` means that there is no overdispersion,
-/// so that the Poisson maximum is the answer.
+/// Values of θ from which to look for maxima that the Poisson fit gives no sign of.
+const LADDER: [f64; 7] = [0.01, 0.1, 0.5, 3.0, 20.0, 200.0, 3000.0];
+
+/// Moves a Poisson maximum, whose log-likelihood is given, to the negative binomial's. `None` means
+/// that there is no overdispersion, so that the Poisson maximum is the answer.
+///
+/// The likelihood can have more than one peak in θ: a few large counts that happen to fit well make
+/// the Poisson limit a local maximum, however widely the others scatter.
 pub(super) fn estimate(
     poisson: &Likelihood<'_>,
     maximum: &mut Maximum,
+    poisson_value: f64,
 ) -> Result<Option<Theta>, Error> {
     /// An excess variance below this share of the Poisson variance is lost in rounding.
     const NEGLIGIBLE: f64 = 1e-7;
+    /// Up to this many rows, the ladder is always tried.
+    const FEW_ROWS: usize = 10_000;
     let (problem, link) = (poisson.problem, poisson.kernel.link);
     let sweep = poisson.sweep(&maximum.excluded, maximum.limits.as_ref());
-    let mut start = maximum.search.next_point();
+    let start = maximum.search.next_point();
 
-    // Twice the score for 1/θ at zero, and what it would be for each unit of 1/θ.
-    let [excess, squares, total] = problem.sum(sweep.precision(), |rows| {
+    // `excess` is twice the score for 1/θ at zero. It gives a moment estimate of 1/θ that follows the
+    // large counts, and `relative` gives one that follows the small ones.
+    let [excess, squares, relative, total] = problem.sum(sweep.precision(), |rows| {
         let (predictors, weights, mut sums) =
-            (sweep.predictors(rows, &start, sweep.precision())?, sweep.weights(rows)?, [0.0; 3]);
+            (sweep.predictors(rows, &start, sweep.precision())?, sweep.weights(rows)?, [0.0; 4]);
         for (row, (&y, &predictor)) in rows.response.iter().zip(&predictors).enumerate() {
             let (mean, weight) =
                 (link.mean(predictor), weights.as_ref().map_or(1.0, |weights| weights[row]));
             if weight > 0.0 {
-                sums = [
-                    sums[0] + weight * ((y - mean).powi(2) - y),
-                    sums[1] + weight * mean * mean,
-                    sums[2] + weight * mean,
-                ];
+                let excess = (y - mean).powi(2) - y;
+                sums.iter_mut()
+                    .zip([excess, mean * mean, excess / mean, mean])
+                    .for_each(|(sum, term)| *sum += weight * term);
             }
         }
         Ok(sums)
     })?;
-    if excess <= NEGLIGIBLE * total {
-        return Ok(None);
-    }
+    let is_overdispersed = excess > NEGLIGIBLE * total;
 
-    start.push((squares / excess).ln().into());
     let objective = |sweep: &Sweep<'_>, point: &[Extended], request| {
         joint(poisson.kernel, sweep, point, request)
     };
-    let failed = || Error::NotConverged { reason: STUCK };
-    let mut search = problem.search(&sweep, &objective, start)?.ok_or_else(failed)?;
-    if search.finish(&|point, request| objective(&sweep, point, request), 0.0)? != Stop::Converged {
-        return Err(failed());
+    let with_theta = |point: &[Extended], theta: f64| [point, &[theta.ln().into()]].concat();
+    let climb = |start: Vec<Extended>| -> Result<Option<Search>, Error> {
+        let Some(mut search) = problem.search(&sweep, &objective, start)? else { return Ok(None) };
+        let stop = search.finish(&|point, request| objective(&sweep, point, request), 1e-8)?;
+        Ok((stop == Stop::Converged).then_some(search))
+    };
+    let mut peaks = Vec::new();
+    if is_overdispersed {
+        peaks.extend(climb(with_theta(&start, squares / excess))?);
     }
-    let (value, log_likelihood) =
-        (search.next_point().last().map_or(f64::NAN, |log| log.high.exp()), search.next_value());
-    let theta = Theta { value, information: search.at.last_curvature, log_likelihood };
+
+    let estimates_agree = (0.5..2.0).contains(&(excess / squares * total / relative));
+    if peaks.is_empty() || !estimates_agree || problem.tally.used <= FEW_ROWS {
+        let mut rungs = Vec::new();
+        for theta in LADDER {
+            let fixed = Likelihood {
+                kernel: Kernel { variance: Variance::NegativeBinomial(theta), link },
+                ..*poisson
+            };
+            let found = fixed
+                .maximize(&problem.aliased)
+                .ok()
+                .flatten()
+                .filter(|found| found.excluded == maximum.excluded);
+            if let Some(point) = found.map(|found| with_theta(&found.search.next_point(), theta)) {
+                rungs
+                    .extend(objective(&sweep, &point, Request::VALUE)?.map(|at| (at.value, point)));
+            }
+        }
+        for (place, (value, point)) in rungs.iter().enumerate() {
+            let above = rungs
+                .get(place + 1)
+                .map_or(if is_overdispersed { f64::NEG_INFINITY } else { poisson_value }, |rung| {
+                    rung.0
+                });
+            if *value > above && rungs[..place].last().is_none_or(|below| *value >= below.0) {
+                peaks.extend(climb(point.clone())?);
+            }
+        }
+        if peaks.is_empty() && (is_overdispersed || rungs.iter().any(|rung| rung.0 > poisson_value))
+        {
+            return Err(Error::NotConverged { reason: STUCK });
+        }
+    }
+
+    // The same peak may be found twice. Its first finding stays, so that rounding decides nothing.
+    let is_higher = |value: f64, than: f64| value - than > 1e-9 * (1.0 + than.abs());
+    let best = peaks.into_iter().reduce(|best, other| {
+        if is_higher(other.next_value(), best.next_value()) { other } else { best }
+    });
+    let Some(search) =
+        best.filter(|best| is_overdispersed || is_higher(best.next_value(), poisson_value))
+    else {
+        return Ok(None);
+    };
+    let value = search.next_point().last().map_or(f64::NAN, |log| log.high.exp());
+    let theta =
+        Theta { value, information: search.at.last_curvature, log_likelihood: search.next_value() };
     maximum.search = search;
     Ok(Some(theta))
 }
@@ -89,7 +145,7 @@ fn joint(
                 table.get(y as usize).map_or_else(compute, |known| *known.get_or_init(compute));
             let mean = kernel.link.mean(predictor);
             let excess = (y - mean) / (mean + theta);
-            let slope = theta * (excess.ln_1p() - excess);
+            let slope = theta * (shifted_log_ratio(y, mean, theta) - excess);
             values[row] += saturated[0];
             slopes[row] = saturated[1] + slope;
             crosses[row] = -scores[row] * mean / (mean + theta);

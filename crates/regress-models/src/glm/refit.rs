@@ -153,7 +153,7 @@ impl Fit<Generalized> {
     }
 
     /// Profile-likelihood intervals for the coefficients, in order. They follow a skewed likelihood,
-    /// as Wald's do not. θ stays at its estimate, and an end is NaN where there is none.
+    /// as Wald's do not. θ stays at its estimate, and an end is NaN where none was found.
     ///
     /// # Errors
     ///

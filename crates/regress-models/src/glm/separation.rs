@@ -24,7 +24,7 @@ pub(super) struct Limits {
     /// The basis of the rows that are not separated. The others depart from its relations.
     pub(super) basis: Basis,
     /// For each relation, the way in which η goes for a row that misses it, and it alone, from
-    /// above: 0 if no such row was seen.
+    /// above: 0 if such rows were not seen, or disagree.
     sides: Vec<f64>,
     /// The coefficients that have no finite estimate.
     pub(super) columns: Vec<usize>,
@@ -111,14 +111,21 @@ pub(super) fn maximum_exists(
 /// The open rows that it already fits almost perfectly are set aside. The relations among the
 /// columns of the other rows span the directions that move none of them. The proof is a direction
 /// among those that moves every row that it moves at all to that row's side.
+///
+/// Once the search `is_over`, rows that count for less than the likelihood's last bit need no such
+/// proof. Whatever rests on them alone may be finite, but no arithmetic can say where.
 pub(super) fn find(
     kernel: Kernel,
     sweep: &Sweep<'_>,
     excluded: &[bool],
     search: &Search,
+    is_over: bool,
 ) -> Result<Option<Finding>, Error> {
     /// Separated rows' squared residuals add up to about the decrement.
     const FADED: f64 = 100.0;
+    let is_lost = is_over && search.decrement <= 1e-18 * search.at.unit;
+    let faded = FADED
+        * if is_lost { search.decrement.max(1e-20 * search.at.unit) } else { search.decrement };
     let (problem, layout) = (sweep.problem, sweep.problem.design.layout());
     let mut is_empty = false;
     let rest = Decomposition::without(layout, excluded, |pass| {
@@ -136,8 +143,7 @@ pub(super) fn find(
                         .collect();
                     for (row, weight, terms) in open_rows(kernel, sweep, rows, &search.point)? {
                         kept[row] = f64::from(
-                            weight * terms.score * terms.score
-                                > FADED * search.decrement * terms.observed.abs(),
+                            weight * terms.score * terms.score > faded * terms.observed.abs(),
                         );
                     }
                     Ok(accumulator.add(&rows.block.reweighted(Some(&kept)))?)
@@ -183,7 +189,7 @@ pub(super) fn find(
             }
             Ok(movements)
         };
-        if misplaced(kernel, sweep, movements)? == 0.0 {
+        if is_lost || misplaced(kernel, sweep, movements)? == 0.0 {
             return Ok(Some(Finding::Partial(Box::new(describe(kernel, sweep, rest)?))));
         }
     }
@@ -218,12 +224,12 @@ fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Li
     columns.dedup();
 
     let (layout, mut sides, mut separated) =
-        (sweep.problem.design.layout(), vec![0.0; dependencies.len()], 0);
+        (sweep.problem.design.layout(), vec![[false; 2]; dependencies.len()], 0);
     sweep.problem.fold(
         (Precision::Extended.into(), 1),
         || (),
         |(), segment| {
-            let (mut sides, mut separated) = (vec![0.0; dependencies.len()], 0);
+            let (mut sides, mut separated) = (vec![[false; 2]; dependencies.len()], 0);
             segment.for_each(|rows| {
                 let departures = rest.basis.departures(layout, &rows.block)?;
                 for row in (0..rows.len()).filter(|&row| rows.weight(row) > 0.0) {
@@ -232,8 +238,9 @@ fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Li
                     if let Some((place, (_, first))) = missed.next() {
                         separated += 1;
                         if missed.next().is_none() {
-                            sides[place] =
-                                kernel.open_side(rows.response[row]) * first[row].signum();
+                            sides[place][usize::from(
+                                kernel.open_side(rows.response[row]) * first[row] > 0.0,
+                            )] = true;
                         }
                     }
                 }
@@ -243,13 +250,14 @@ fn describe(kernel: Kernel, sweep: &Sweep<'_>, rest: Decomposition) -> Result<Li
         },
         |(seen, more)| {
             sides
+                .as_flattened_mut()
                 .iter_mut()
-                .zip(seen)
-                .filter(|&(_, seen)| seen != 0.0)
-                .for_each(|(side, seen)| *side = seen);
+                .zip(seen.as_flattened())
+                .for_each(|(side, seen)| *side |= seen);
             separated += more;
             Ok(())
         },
     )?;
+    let sides = sides.into_iter().map(|[down, up]| f64::from(up) - f64::from(down)).collect();
     Ok(Limits { basis: rest.basis, sides, columns, rows: separated })
 }

@@ -5,14 +5,17 @@
 //! [`Sweep`] turns one pass into a value, a gradient and a curvature, and a [`Search`] takes
 //! Newton's steps.
 
+mod curvatures;
 mod newton;
 mod problem;
 mod profile;
 mod rows;
 mod sweep;
+mod totals;
 
 pub(crate) use newton::{Curvature, Evaluation, Quality, ROUNDING, Request, Search, Stop};
 pub(crate) use problem::{Objective, Problem};
 pub(crate) use profile::profile_interval;
 pub(crate) use rows::{Responses, Rows, linear_predictors};
-pub(crate) use sweep::{Derivatives, Scale, Sweep};
+pub(crate) use sweep::{Scale, Sweep};
+pub(crate) use totals::Derivatives;

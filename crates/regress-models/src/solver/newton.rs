@@ -24,7 +24,7 @@ pub(crate) const ROUNDING: f64 = 1e4 * f64::EPSILON * f64::EPSILON;
 const FAST: f64 = 0.05;
 
 /// Healthy problems take under twenty, and separated ones under a hundred.
-const MOST_EVALUATIONS: usize = 600;
+const MOST_EVALUATIONS: usize = 1000;
 
 /// What a search wants to know of a point.
 #[derive(Clone, Copy)]
@@ -190,16 +190,25 @@ impl Search {
         /// A decrement this small that no longer falls is rounding.
         const STALLED: f64 = 1e-10;
         const CREEPING_STEPS: usize = 4;
+        const STEPS_IN_ROUNDING: usize = 3;
+        let mut steps_in_rounding = 0;
         loop {
             let unit = self.at.dispersion.unwrap_or(self.at.unit);
             let per_row = self
                 .sampled_rows
                 .filter(|_| self.curvatures <= 1)
                 .map_or(0.0, |rows| TOLERANCE_PER_ROW * rows as f64);
-            let goal = tolerance.max(per_row) * unit + ROUNDING * self.at.rounding;
+            let goal = tolerance.max(per_row) * unit;
+            // One row of great weight can set the level of rounding, while the others still improve.
+            steps_in_rounding = if self.decrement <= ROUNDING * self.at.rounding {
+                steps_in_rounding + 1
+            } else {
+                0
+            };
             let has_stalled =
                 self.iterations > 0 && self.contraction > 0.9 && self.decrement <= STALLED * unit;
-            let is_there = self.is_fresh && (self.decrement <= goal || has_stalled);
+            let is_there = self.is_fresh
+                && (self.decrement <= goal || has_stalled || steps_in_rounding > STEPS_IN_ROUNDING);
             if self.slow_steps >= CREEPING_STEPS
                 && (is_there || self.decrement <= suspicion * self.at.unit)
             {
@@ -215,7 +224,10 @@ impl Search {
             // With a fresh curvature the error is squared; with an old one it falls as it last did.
             let expected =
                 self.decrement * self.contraction.powi(if self.is_newtons() { 2 } else { 1 });
-            if !self.advance(evaluate, self.contraction > FAST || expected <= goal)? {
+            if !self.advance(
+                evaluate,
+                self.contraction > FAST || expected <= goal || steps_in_rounding > 0,
+            )? {
                 return Ok(Stop::Failed);
             }
         }
@@ -280,11 +292,9 @@ impl Search {
         self.iterations += 1;
         self.aim();
         self.contraction = if length < 1.0 { 0.5 } else { self.decrement / before };
-        self.slow_steps = if was_newtons && (FAST..0.9).contains(&self.contraction) {
-            self.slow_steps + 1
-        } else {
-            0
-        };
+        let is_slow =
+            (FAST..0.9).contains(&self.contraction) && self.decrement > ROUNDING * self.at.rounding;
+        self.slow_steps = if was_newtons && is_slow { self.slow_steps + 1 } else { 0 };
         Ok(true)
     }
 

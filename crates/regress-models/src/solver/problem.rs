@@ -192,7 +192,7 @@ impl<'a> Problem<'a> {
         start: Vec<Extended>,
     ) -> Result<Option<Search>, Error> {
         /// The decrement, for each parameter, at which a sample has told all that it can.
-        const ROUGH: f64 = 1e-2;
+        const ROUGH: f64 = 0.1;
         let is_whole = sweep.mask.is_none() && sweep.excluded == self.aliased;
         let guess = Curvature {
             basis: self.origin.clone(),

@@ -40,6 +40,7 @@ fn end(
     const MOST_STEPS: usize = 100;
     /// The relative error in the root from which one more step leaves only rounding.
     const CLOSE: f64 = 1e-6;
+    const SETTLED: f64 = 1e-12;
 
     let mut point = best.next_point();
     let centre = inner_product(selector, &point);
@@ -55,8 +56,11 @@ fn end(
         let mut search =
             Search::new(evaluate, start, None)?.map(|search| search.constrained(selector.to_vec()));
         let stop = search.as_mut().map(|search| search.finish(evaluate, 0.0)).transpose()?;
-        let Some(search) = search.filter(|_| stop == Some(Stop::Converged)) else {
-            next = f64::midpoint(reached, next);
+        // The value has settled even where some other parameter is still drifting away.
+        let Some(search) = search.filter(|search| {
+            stop == Some(Stop::Converged) || search.decrement < SETTLED * target * target
+        }) else {
+            next = reached + (next - reached) / 4.0;
             continue;
         };
 
@@ -68,7 +72,8 @@ fn end(
             -side * inner_product(&search.at.gradient, &ridge) / inner_product(selector, &ridge);
         next = reached + (target - root) * root / slope;
         if (root - target).abs() <= CLOSE * target {
-            return Ok(centre + side * next);
+            return Ok(centre
+                + side * if (next - reached).abs() < 1e-3 * reached { next } else { reached });
         }
         *(if root < target { &mut inside } else { &mut outside }) = reached;
         if !(inside < next && next < outside.min(4.0 * reached)) {

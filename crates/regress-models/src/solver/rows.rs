@@ -178,6 +178,11 @@ impl Responses {
         self.empty_observations += later.empty_observations;
     }
 
+    /// Whether every one of so many rows has a response of zero or one.
+    pub(crate) fn are_binary(&self, rows: usize) -> bool {
+        self.zeros + self.ones == rows
+    }
+
     pub(crate) fn mean(&self) -> f64 {
         self.sum / self.weight
     }

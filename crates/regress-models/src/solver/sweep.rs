@@ -6,38 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use regress_formula::Mode;
 use regress_linalg::vector::{sum, vectorized};
-use regress_linalg::{
-    Accumulator, Basis, CrossProducts, Decomposition, Extended, Pass, Precision, add_scaled,
-};
+use regress_linalg::{Basis, CrossProducts, Decomposition, Extended, Precision};
 
+use super::curvatures::{Curvatures, Summing};
+use super::totals::{Derivatives, Totals};
 use super::{Curvature, Evaluation, Problem, Quality, Request, Rows};
 use crate::Error;
-
-/// A log-likelihood and its derivatives at each row of a block, before any weighting. A value that
-/// is not finite marks a point outside the model.
-#[derive(Default)]
-pub(crate) struct Derivatives {
-    pub(crate) values: Vec<f64>,
-    /// ∂ℓ/∂η.
-    pub(crate) scores: Vec<f64>,
-    /// −∂²ℓ/∂η², or its expectation.
-    pub(crate) curvatures: Vec<f64>,
-    /// For further parameter j: ∂ℓ/∂j, then −∂²ℓ/∂j∂η, then −∂²ℓ/∂j∂k for each k ≤ j.
-    pub(crate) further: Vec<Vec<Vec<f64>>>,
-}
-
-impl Derivatives {
-    pub(crate) fn resize(&mut self, rows: usize, further: usize) {
-        (self.further.len()..further).for_each(|j| self.further.push(vec![Vec::new(); j + 3]));
-        self.columns().for_each(|column| column.resize(rows, 0.0));
-    }
-
-    fn columns(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
-        [&mut self.values, &mut self.scores, &mut self.curvatures]
-            .into_iter()
-            .chain(self.further.iter_mut().flatten())
-    }
-}
 
 /// Fills in the derivatives of some rows, given their linear predictors.
 pub(crate) type Derive<'a> =
@@ -63,101 +37,6 @@ pub(crate) struct Sweep<'a> {
     stride: usize,
     /// Once a curvature has needed extended precision, later passes start there.
     is_extended: AtomicBool,
-}
-
-/// The sums of one pass.
-#[derive(Clone)]
-struct Totals {
-    value: Extended,
-    gradient: Vec<Extended>,
-    /// For each further parameter, its row of the curvature.
-    borders: Vec<Vec<Extended>>,
-    rows: f64,
-    weight: f64,
-    curvature: f64,
-    has_negative_curvature: bool,
-    rounding: f64,
-    pearson: f64,
-    least_pearson: f64,
-}
-
-impl Totals {
-    fn new(columns: usize, parameters: usize) -> Self {
-        let zeros = |count| vec![Extended::default(); count];
-        Self {
-            value: Extended::default(),
-            gradient: zeros(parameters),
-            borders: (columns + 1..=parameters).map(zeros).collect(),
-            rows: 0.0,
-            weight: 0.0,
-            curvature: 0.0,
-            has_negative_curvature: false,
-            rounding: 0.0,
-            pearson: 0.0,
-            least_pearson: f64::INFINITY,
-        }
-    }
-
-    fn merge(&mut self, later: &Self) {
-        self.value += later.value;
-        add_scaled(&mut self.gradient, 1.0, &later.gradient);
-        self.borders
-            .iter_mut()
-            .zip(&later.borders)
-            .for_each(|(border, later)| add_scaled(border, 1.0, later));
-        self.rows += later.rows;
-        self.weight += later.weight;
-        self.curvature += later.curvature;
-        self.has_negative_curvature |= later.has_negative_curvature;
-        self.rounding += later.rounding;
-        self.pearson += later.pearson;
-        self.least_pearson = self.least_pearson.min(later.least_pearson);
-    }
-
-    fn reaches(&self, floor: f64) -> bool {
-        self.value.high >= floor
-            && self.value.high.is_finite()
-            && self.curvature.is_finite()
-            && self.gradient.iter().all(|entry| entry.high.is_finite())
-    }
-
-    /// The sums that only passes with a curvature need.
-    #[inline(always)]
-    fn add_details(
-        &mut self,
-        predictors: &[f64],
-        rows: &Derivatives,
-        unit: f64,
-        scratch: &mut Vec<f64>,
-    ) {
-        scratch.clear();
-        scratch.extend(
-            predictors
-                .iter()
-                .zip(&rows.curvatures)
-                .map(|(eta, curvature)| curvature.abs() * (unit + eta.abs()).powi(2)),
-        );
-        self.rounding += sum(scratch);
-        scratch.clear();
-        scratch.extend(rows.scores.iter().zip(&rows.curvatures).map(|(&score, curvature)| {
-            if score == 0.0 { 0.0 } else { score / curvature.abs() * score }
-        }));
-        self.pearson += sum(scratch);
-        // Numbers that are not negative order as their bits do, and integers reduce as vectors.
-        let least = scratch.iter().map(|value| value.to_bits() as i64).min();
-        self.least_pearson = least
-            .map_or(self.least_pearson, |bits| self.least_pearson.min(f64::from_bits(bits as u64)));
-        self.has_negative_curvature |=
-            rows.curvatures.iter().fold(false, |any, &curvature| any | (curvature < 0.0));
-    }
-}
-
-/// How a pass sums the curvature.
-#[derive(Clone, Copy)]
-struct Summing<'a> {
-    pass: &'a Pass<'a>,
-    /// Whether to take every row's curvature as positive, which gives a direction of ascent.
-    absolute: bool,
 }
 
 impl<'a> Sweep<'a> {
@@ -419,47 +298,5 @@ impl<'a> Sweep<'a> {
             },
         )?;
         Ok((totals, sums))
-    }
-}
-
-/// Sums X′WX for weights of either sign, as the difference of two sums.
-struct Curvatures<'a> {
-    summing: Summing<'a>,
-    positive: Accumulator<'a>,
-    negative: Option<Accumulator<'a>>,
-}
-
-impl<'a> Curvatures<'a> {
-    fn new(summing: Summing<'a>) -> Self {
-        Self { summing, positive: summing.pass.accumulator(), negative: None }
-    }
-
-    fn add(
-        &mut self,
-        rows: &Rows<'_>,
-        (weights, may_be_negative): (&[f64], bool),
-        scratch: &mut Vec<f64>,
-    ) -> Result<(), Error> {
-        if !may_be_negative {
-            return Ok(self.positive.add(&rows.block.reweighted(Some(weights)))?);
-        }
-        let mut add = |accumulator: &mut Accumulator<'_>, part: fn(f64) -> f64| {
-            scratch.clear();
-            scratch.extend(weights.iter().map(|&weight| part(weight)));
-            accumulator.add(&rows.block.reweighted(Some(scratch)))
-        };
-        if self.summing.absolute {
-            return Ok(add(&mut self.positive, f64::abs)?);
-        }
-        add(&mut self.positive, |weight| weight.max(0.0))?;
-        Ok(add(self.negative.get_or_insert_with(|| self.summing.pass.accumulator()), |weight| {
-            (-weight).max(0.0)
-        })?)
-    }
-
-    fn finish(&mut self) -> Result<CrossProducts, Error> {
-        let mut sums = self.positive.finish();
-        self.negative.as_mut().map_or(Ok(()), |negative| sums.subtract(negative.finish()))?;
-        Ok(sums)
     }
 }

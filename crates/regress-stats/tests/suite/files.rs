@@ -157,3 +157,19 @@ fn a_file_that_changes_between_passes_is_an_error() {
     std::fs::write(&file, format!("{CLEAN}9,b,true,1\n")).unwrap();
     assert_mentions(&message(Ols::new().fit("y ~ x", &data)), &["changed"]);
 }
+
+#[test]
+fn columns_too_large_for_memory_come_back_from_disk_unchanged() {
+    // Single digits make 80 MB of numbers from 20 MB of text.
+    let mut text: String =
+        (0..20).map(|column| format!("x{column},")).chain(["g\n".to_owned()]).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..480_001 {
+        (0..20).for_each(|_| text.extend([random.digit(10), ',']));
+        text.extend([random.char('a'..='c'), '\n']);
+    }
+    let file = csv(&text);
+    // The first pass learns the levels, the second fits and spills, and the later ones read that.
+    let fit = || Ols::new().fit("x0 ~ .", &file).unwrap().to_json().unwrap();
+    assert_eq!(fit(), fit());
+}

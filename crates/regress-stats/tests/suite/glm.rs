@@ -468,3 +468,60 @@ fn the_summaries() {
         Glm::negative_binomial().fit("Days ~ Eth + Lrn", &data("quine")).unwrap()
     );
 }
+
+#[test]
+fn theta_is_the_highest_peak_even_where_the_poisson_limit_is_a_local_one() {
+    let counts = [0.0, 0.0, 2.0, 0.0, 9.0, 1.0, 0.0, 25.0, 0.0, 14.0, 500.0, 510.0, 495.0];
+    let group: Vec<f64> = counts.iter().map(|&count| f64::from(count > 100.0)).collect();
+    let fit = Glm::negative_binomial().fit_columns(&[&group], &counts).unwrap();
+    // From MASS::glm.nb.
+    close(
+        "theta",
+        &[fit.theta().unwrap(), fit.likelihood().unwrap().log_value],
+        &[0.406, -47.12],
+        2e-3,
+    );
+}
+
+#[test]
+fn harsh_offsets_and_outliers_still_reach_a_zero_score() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut x, offset) = (
+            normals(&mut random, 40),
+            normals(&mut random, 40).iter().map(|value| 3.0 * value).collect::<Vec<_>>(),
+        );
+        let y: Vec<f64> = x
+            .iter()
+            .zip(&offset)
+            .map(|(x, offset)| ((1.0 + x + offset).exp() * gamma(&mut random).powi(3)).round())
+            .collect();
+        x[0] *= 20.0;
+        let data = table(&[("x", &x), ("o", &offset), ("y", &y)]);
+        for model in [Glm::negative_binomial(), Glm::new(Family::Tweedie(1.5)), Glm::poisson()] {
+            let fit = model
+                .fit("y ~ x + offset(o)", &data)
+                .unwrap_or_else(|error| panic!("seed {seed}, {model:?}: {error}"));
+            let precision = |mean: f64| {
+                if fit.family() == Family::Tweedie(1.5) {
+                    mean.powf(-0.5)
+                } else {
+                    1.0 / (1.0 + mean / fit.theta().unwrap_or(f64::INFINITY))
+                }
+            };
+            let residuals = fit.residuals(&data).unwrap();
+            let pulls = residuals
+                .fitted()
+                .iter()
+                .zip(residuals.values())
+                .zip(&x)
+                .map(|((&mean, residual), x)| x * residual * precision(mean));
+            let (score, size) =
+                pulls.fold((0.0, 0.0), |(sum, size), pull| (sum + pull, size + pull.abs()));
+            assert!(
+                score.abs() < 1e-8 * size && fit.null_deviance() >= fit.deviance(),
+                "seed {seed}, {model:?}"
+            );
+        }
+    }
+}

@@ -13,6 +13,18 @@ fn fit() -> Fit<Linear> {
         .unwrap()
 }
 
+/// Between them, these have every part that a saved model can have.
+fn each_kind() -> [AnyFit; 3] {
+    let mixed = data("mixed");
+    let counts =
+        Glm::negative_binomial().fit("I(code * (c != 'f')) ~ x + I(2 * x) + c", &mixed).unwrap();
+    [
+        fit().into(),
+        counts.into(),
+        MaximumLikelihood::normal().fit("y ~ x + b", &mixed).unwrap().into(),
+    ]
+}
+
 #[test]
 fn a_model_survives_reformatting() {
     let text = fit().to_json().unwrap();
@@ -78,7 +90,9 @@ fn mutations(value: &Value) -> Vec<Value> {
 #[test]
 fn inconsistent_models_that_bypass_the_checksum_never_panic() {
     let (mixed, mut refused) = (data("mixed"), 0);
-    for mutation in mutations(&serde_json::to_value(AnyFit::from(fit())).unwrap()) {
+    for mutation in
+        each_kind().iter().flat_map(|fit| mutations(&serde_json::to_value(fit).unwrap()))
+    {
         match serde_json::from_value::<AnyFit>(mutation) {
             Ok(loaded) => drop((
                 loaded.to_string(),
@@ -109,17 +123,29 @@ fn saving_replaces_a_file_whole_and_leaves_nothing_else() {
 /// Models that a release saved. They must open in every later one, so never regenerate them.
 #[test]
 fn models_of_each_format_version_still_open() {
-    let loaded = AnyFit::from_json(include_str!("../saved/linear-1.json")).unwrap();
-    let (mixed, fresh) = (data("mixed"), fit());
-    let ends = |rows: &[regress_stats::models::Prediction]| {
-        rows.iter().map(|row| row.interval().upper).collect::<Vec<_>>()
-    };
-    crate::compare::close(
-        "intervals",
-        &ends(&loaded.predict(&mixed).unwrap()),
-        &ends(&fresh.predict(&mixed).unwrap()),
-        1e-10,
-    );
-    assert_eq!(loaded.to_string(), fresh.to_string());
-    assert_eq!(loaded.residuals(&mixed).unwrap().rows().len(), 240);
+    let mixed = data("mixed");
+    for (text, fresh) in [
+        include_str!("../saved/linear-1.json"),
+        include_str!("../saved/glm-1.json"),
+        include_str!("../saved/custom-1.json"),
+    ]
+    .into_iter()
+    .zip(each_kind())
+    {
+        let loaded = AnyFit::from_json(text).unwrap();
+        let ends = |rows: &[regress_stats::models::Prediction]| {
+            rows.iter().map(|row| row.interval().upper).collect::<Vec<_>>()
+        };
+        crate::compare::close(
+            "intervals",
+            &ends(&loaded.predict(&mixed).unwrap()),
+            &ends(&fresh.predict(&mixed).unwrap()),
+            1e-10,
+        );
+        assert_eq!(loaded.to_string(), fresh.to_string());
+        assert!(!matches!(
+            loaded.residuals(&mixed),
+            Err(regress_stats::models::Error::DifferentRows)
+        ));
+    }
 }

@@ -205,3 +205,14 @@ fn one_separated_row_among_many_is_found_and_strong_signals_raise_no_alarm() {
         }
     }
 }
+
+#[test]
+fn a_coefficient_that_rests_only_on_rows_far_in_both_tails_does_not_stop_the_fit() {
+    let rows = "x,g,y\n-2,a,0\n-1,a,1\n0,a,0\n1,a,1\n2,a,1\n-300,b,0\n400,b,1\n";
+    let (fit, expected) = (
+        Glm::logit().fit("y ~ x + g", &csv(rows)).unwrap(),
+        Glm::logit().fit("y ~ x", &csv(&rows[..rows.find("-300").unwrap()])).unwrap(),
+    );
+    close("estimates", &fit.estimates().values()[..2], expected.estimates().values(), 1e-10);
+    assert_eq!(unbounded(&fit), ["gb"]);
+}
