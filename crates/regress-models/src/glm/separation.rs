@@ -123,7 +123,9 @@ pub(super) fn find(
 ) -> Result<Option<Finding>, Error> {
     /// Separated rows' squared residuals add up to about the decrement.
     const FADED: f64 = 100.0;
-    let is_lost = is_over && search.decrement <= 1e-18 * search.at.unit;
+    /// A gain in the log-likelihood that is within its rounding.
+    const LOST: f64 = 1e-15;
+    let is_lost = is_over && search.decrement <= LOST * search.at.unit;
     let faded = FADED
         * if is_lost { search.decrement.max(1e-20 * search.at.unit) } else { search.decrement };
     let (problem, layout) = (sweep.problem, sweep.problem.design.layout());
