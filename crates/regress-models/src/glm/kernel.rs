@@ -205,3 +205,66 @@ pub(super) fn shifted_log_ratio(y: f64, mean: f64, theta: f64) -> f64 {
         _ => ((y + theta) / (mean + theta)).ln(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each kernel, with responses and linear predictors that suit it.
+    fn cases() -> impl Iterator<Item = (Kernel, f64, f64)> {
+        use Link::{Cloglog, Identity, Inverse, InverseSquare, Log, Logit, Probit, Sqrt};
+        let powers = [0.0, 1.0, 1.4, 2.0, 2.5, 3.0].map(Variance::Power);
+        let variances =
+            powers.into_iter().chain([Variance::Binomial, Variance::NegativeBinomial(1.7)]);
+        let links = [Identity, Log, Logit, Probit, Cloglog, Inverse, InverseSquare, Sqrt];
+        let kernels =
+            variances.flat_map(move |variance| links.map(|link| Kernel { variance, link }));
+        let cases = kernels.flat_map(|kernel| {
+            [(0.0, 0.3), (0.4, 0.8), (1.0, 0.1)]
+                .map(|(y, mean)| (kernel, y, kernel.link.predictor(mean)))
+        });
+        cases
+            .filter(|&(kernel, y, _)| y > 0.0 || !matches!(kernel.variance, Variance::Power(2.0..)))
+    }
+
+    #[track_caller]
+    fn assert_close(found: f64, expected: f64, tolerance: f64, case: impl std::fmt::Debug) {
+        assert!(
+            (found - expected).abs() <= tolerance * (1.0 + expected.abs()),
+            "{case:?}: {found}, expected {expected}"
+        );
+    }
+
+    #[test]
+    fn scores_and_curvatures_match_finite_differences() {
+        const STEP: f64 = 1e-6;
+        for case @ (kernel, y, eta) in cases() {
+            let [below, at, above] = [eta - STEP, eta, eta + STEP].map(|eta| kernel.row(y, eta));
+            assert_close(at.score, (above.value - below.value) / (2.0 * STEP), 1e-6, case);
+            assert_close(at.observed, (below.score - above.score) / (2.0 * STEP), 1e-6, case);
+            // At its own mean, a response has no deviance, and the curvature that is expected.
+            let typical = kernel.row(kernel.link.mean(eta), eta);
+            assert_close(typical.value, 0.0, 1e-14, case);
+            assert_close(typical.observed, at.expected, 1e-12, case);
+        }
+    }
+
+    #[test]
+    fn vector_loops_agree_with_single_rows_even_far_in_the_tails() {
+        for (variance, link, responses) in [
+            (Variance::Binomial, Link::Logit, [0.0, 0.25, 1.0]),
+            (Variance::Power(1.0), Link::Log, [0.0, 3.0, 1e9]),
+        ] {
+            for eta in [-900.0, -40.0, -0.7, 0.0, 2.0, 35.0, 650.0] {
+                let (kernel, mut out) = (Kernel { variance, link }, Derivatives::default());
+                out.resize(responses.len(), 0);
+                kernel.derive(&responses, &[eta; 3], Information::Observed, &mut out);
+                for (row, terms) in responses.map(|y| kernel.row(y, eta)).into_iter().enumerate() {
+                    assert_close(out.values[row], terms.value, 1e-14, (link, eta, row));
+                    assert_close(out.scores[row], terms.score, 1e-14, (link, eta, row));
+                    assert_close(out.curvatures[row], terms.observed, 1e-14, (link, eta, row));
+                }
+            }
+        }
+    }
+}
