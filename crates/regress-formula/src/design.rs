@@ -32,6 +32,8 @@ pub struct DesignSpec {
 pub struct Term {
     /// Their positions in the design.
     pub columns: Range<usize>,
+    /// Whether it has only factors, so that its columns are zeros and ones.
+    pub is_categorical: bool,
     pub(crate) is_dense: bool,
 }
 
@@ -139,7 +141,11 @@ impl DesignSpec {
             });
             layout.add_indicators(if is_dense { 0 } else { products });
             names.extend((0..columns.len()).map(|place| design.column_name(coded, place)));
-            terms.push(Term { columns, is_dense });
+            terms.push(Term {
+                columns,
+                is_categorical: coded.iter().all(|part| design.is_factor(part.variable)),
+                is_dense,
+            });
         }
         (design.terms, design.names, design.layout) = (terms, names.into(), layout);
         Ok(design)

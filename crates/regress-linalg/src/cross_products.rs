@@ -164,7 +164,12 @@ impl CrossProducts {
         if correction.high.is_nan() { correction } else { self.products.at(i, j) - correction }
     }
 
-    /// The same over the total weight, in `f64`, which is enough for shifts near the means.
+    /// Σ weight · (x − shift)², which for a column of rare ones is about their number.
+    pub fn squares(&self, column: usize) -> f64 {
+        if column < self.width() { self.products.at(column, column).high } else { f64::NAN }
+    }
+
+    /// The covariance of two columns, in `f64`, which is enough for shifts near the means.
     pub(crate) fn covariance(&self, i: usize, j: usize) -> f64 {
         let weight = self.with_constant(0).high;
         let correction = self.with_constant(i).high / weight * self.with_constant(j).high;

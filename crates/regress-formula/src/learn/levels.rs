@@ -166,8 +166,11 @@ impl Recoder {
             && let Cells::Labels { codes, names } = &evaluator.frame.cells[input]
         {
             self.labels.resize(names.len(), UNKNOWN);
-            let mut levels: Vec<u32> =
-                codes.iter().map(|&label| self.labels[label as usize]).collect();
+            let known = &self.labels[..];
+            let mut levels: Vec<u32> = codes
+                .iter()
+                .map(move |&label| known.get(label as usize).copied().unwrap_or(UNKNOWN))
+                .collect();
             if levels.contains(&UNKNOWN) {
                 for (row, (level, label)) in
                     levels.iter_mut().zip(codes.iter().map(|&label| label as usize)).enumerate()

@@ -49,7 +49,7 @@ fn measure(frame: &Frame<'_>, lessons: &Lessons) -> Result<Vec<f64>, Error> {
     let evaluator = |perturbed| Evaluator {
         frame,
         statistics: &lessons.statistics,
-        mode: Mode { precision: Precision::Extended, perturbed },
+        mode: Mode { perturbed, ..Precision::Extended.into() },
     };
     let growths = frame.scan.plan.variables.iter().map(|variable| {
         let degree = match (&variable.shape, &variable.value.node) {

@@ -134,6 +134,9 @@ impl<'a, 'b> Blocks<'a, 'b> {
             if frame.scan.purpose == Purpose::Fit { plan.variables.len() } else { plan.predictors };
         for (variable, learned) in plan.variables.iter().zip(&design.learned).take(needed) {
             computed.push(match (&variable.shape, learned) {
+                _ if self.mode.skips_terms && computed.len() < plan.predictors => {
+                    Computed::Columns(Vec::new())
+                }
                 (Shape::Polynomial { powers, .. }, Learned::Basis(basis)) => {
                     Computed::Columns(basis.columns(&evaluator, &variable.value, powers)?)
                 }
@@ -158,7 +161,9 @@ impl<'a, 'b> Blocks<'a, 'b> {
 
         let mut block = Block { weights: frame.weights(), ..Block::new(frame.rows) };
         block.dense.reserve(plan.terms.len() + 1);
-        for (term, coded) in design.terms.iter().zip(&plan.terms) {
+        for (term, coded) in
+            design.terms.iter().zip(&plan.terms).take_while(|_| !self.mode.skips_terms)
+        {
             match coded[..] {
                 [only] if !matches!(computed[only.variable], Computed::Levels(_)) => {
                     block.dense.extend_from_slice(computed[only.variable].columns());
@@ -202,21 +207,7 @@ fn encode_product<'a>(
     for &part in coded {
         let width = design.width_of(part);
         if let Computed::Levels(codes) = &computed[part.variable] {
-            let first = u32::from(part.drops_reference);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (cell, &code) in cells.iter_mut().zip(codes) {
-                        // `ABSENT` is the largest code, so it stays once a row has met a reference level.
-                        let step = if code < first {
-                            Indicator::ABSENT
-                        } else {
-                            code.wrapping_sub(first).wrapping_mul(stride as u32)
-                        };
-                        *cell = cell.wrapping_add(step).max(*cell).max(step);
-                    }
-                },
-            );
+            move_cells(&mut cells, codes, u32::from(part.drops_reference), stride as u32);
             if term.is_dense {
                 cell_columns = (0..width)
                     .flat_map(|level| {
@@ -243,10 +234,16 @@ fn encode_product<'a>(
     }
 
     if !term.is_dense {
-        block.sparse.extend(products.into_iter().map(|(step, values)| Indicator {
-            columns: cells.iter().map(|cell| cell.wrapping_add(step as u32).max(*cell)).collect(),
-            values,
-        }));
+        let moved = |step: usize| {
+            cells.iter().map(|cell| cell.wrapping_add(step as u32).max(*cell)).collect()
+        };
+        let mut products = products.into_iter();
+        let first = products.next().and_then(|(_, values)| values);
+        let later: Vec<_> =
+            products.map(|(step, values)| Indicator { columns: moved(step), values }).collect();
+        block
+            .sparse
+            .extend([Indicator { columns: cells.into(), values: first }].into_iter().chain(later));
     } else if coded.iter().all(|part| !matches!(computed[part.variable], Computed::Levels(_))) {
         block.dense.extend(products.into_iter().filter_map(|(_, values)| values));
     } else {
@@ -265,6 +262,22 @@ fn encode_product<'a>(
         columns.sort_by_key(|&(column, _)| column);
         block.dense.extend(columns.into_iter().map(|(_, values)| values));
     }
+}
+
+/// Moves each row's cell on by `stride` columns for each level after `first`. A row at an earlier
+/// level becomes absent, and stays so because `ABSENT` is the largest code.
+fn move_cells(cells: &mut [u32], codes: &[u32], first: u32, stride: u32) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let (first, stride) = (first, stride);
+            for (cell, &code) in cells.iter_mut().zip(codes) {
+                let absent = u32::from(code < first).wrapping_neg();
+                *cell = cell.wrapping_add(code.wrapping_sub(first).wrapping_mul(stride)).max(*cell)
+                    | absent;
+            }
+        },
+    );
 }
 
 impl DesignSpec {

@@ -12,9 +12,15 @@ use crate::plan::{Apply, Expression, Function, Node, Output, Step};
 pub struct Mode {
     pub(crate) precision: Precision,
     pub(crate) perturbed: bool,
+    pub(crate) skips_terms: bool,
 }
 
 impl Mode {
+    /// The same, for a pass that needs only responses, weights and offsets. Blocks have no columns.
+    pub fn without_terms(self) -> Self {
+        Self { skips_terms: true, ..self }
+    }
+
     /// Whether rounded numbers are moved a little: see [`Pass::is_perturbed`].
     pub fn is_perturbed(self) -> bool {
         self.perturbed
@@ -23,13 +29,13 @@ impl Mode {
 
 impl From<Precision> for Mode {
     fn from(precision: Precision) -> Self {
-        Self { precision, perturbed: false }
+        Self { precision, perturbed: false, skips_terms: false }
     }
 }
 
 impl From<&Pass<'_>> for Mode {
     fn from(pass: &Pass<'_>) -> Self {
-        Self { precision: pass.precision(), perturbed: pass.is_perturbed() }
+        Self { perturbed: pass.is_perturbed(), ..pass.precision().into() }
     }
 }
 

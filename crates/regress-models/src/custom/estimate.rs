@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regress_data::Source;
 use regress_formula::{DesignSpec, Weights};
 use regress_inference::{Distribution, Interval, Level};
-use regress_linalg::{Extended, Precision};
+use regress_linalg::Extended;
 
 use super::{Custom, Jet, MaximumLikelihood};
 use crate::sample::numeric_response;
@@ -65,7 +65,7 @@ impl<const N: usize> MaximumLikelihood<N> {
 
     fn maximize(&self, problem: &Problem<'_>) -> Result<Search, Error> {
         let mean = problem.responses.mean();
-        let [squares] = problem.sum(Precision::Standard, |rows| {
+        let [squares] = problem.sum_of_responses(|rows| {
             Ok([rows.weighted_sum(
                 &rows.response.iter().map(|y| (y - mean).powi(2)).collect::<Vec<_>>(),
             )])

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Weights};
-use regress_linalg::{Basis, Extended, Precision};
+use regress_linalg::{Basis, Extended};
 
 use super::family::Variance;
 use super::kernel::{Information, Kernel, entropy};
 use super::maximize::{Likelihood, Maximum, STUCK};
 use super::{Family, Generalized, Glm, Link, negative_binomial};
-use crate::solver::{Problem, Quality, ROUNDING, Request};
+use crate::solver::{Derivatives, Problem, Quality, ROUNDING, Request};
 use crate::{Error, Fit, Warning};
 
 pub(super) fn problem<'a>(
@@ -258,24 +258,29 @@ fn is_exact(
 
 /// The deviance of the model with only the intercept, if there is one, and the offset.
 fn null_deviance(likelihood: &Likelihood<'_>) -> Result<f64, Error> {
-    let (problem, plain) = (likelihood.problem, Likelihood { is_firths: false, ..*likelihood });
-    let has_constant = problem.design.layout().has_constant();
-    let excluded: Vec<bool> =
-        (0..problem.aliased.len()).map(|column| column > 0 || !has_constant).collect();
+    let &Likelihood { problem, kernel, .. } = likelihood;
+    let (responses, has_constant) = (&problem.responses, problem.design.layout().has_constant());
     let value = if has_constant && problem.design.has_offset() {
-        plain.maximize(&excluded).ok().flatten().map(|maximum| maximum.search.next_value())
+        let excluded: Vec<bool> = (0..problem.aliased.len()).map(|column| column > 0).collect();
+        let maximum = Likelihood { is_firths: false, ..*likelihood }.maximize(&excluded);
+        maximum.ok().flatten().map_or(f64::NAN, |maximum| maximum.search.next_value())
     } else if has_constant
-        && likelihood.kernel.variance == Variance::Binomial
-        && problem.responses.are_binary(problem.tally.used)
+        && kernel.variance == Variance::Binomial
+        && responses.are_binary(problem.tally.used)
     {
-        Some(-problem.responses.weight * entropy(problem.responses.mean()))
+        -responses.weight * entropy(responses.mean())
     } else {
-        let point = problem.flat_point(likelihood.kernel.link.predictor(problem.responses.mean()));
-        plain
-            .plain(&plain.sweep(&excluded, None), &point, Request::VALUE, Information::Expected)?
-            .map(|at| at.value)
+        // Without an offset, the intercept alone fits the mean response.
+        let level = if has_constant { kernel.link.predictor(responses.mean()) } else { 0.0 };
+        problem.sum_of_responses(|rows| {
+            let predictors = rows.offset.clone().unwrap_or_else(|| vec![level; rows.len()].into());
+            let mut terms = Derivatives::default();
+            terms.resize(rows.len(), 0);
+            kernel.derive(&rows.response, &predictors, Information::Expected, &mut terms);
+            Ok([rows.weighted_sum(&terms.values)])
+        })?[0]
     };
-    Ok(value.map_or(f64::NAN, |value| (-2.0 * value).max(0.0)))
+    Ok((2.0 * value).abs())
 }
 
 /// As in R, a dispersion enters the likelihood as the mean deviance.
@@ -287,7 +292,7 @@ fn log_likelihood(family: Family, problem: &Problem<'_>, deviance: f64) -> Resul
         return Ok(if is_binary { -deviance / 2.0 } else { f64::NAN });
     }
     let parameter = if family == Family::NegativeBinomial { f64::INFINITY } else { dispersion };
-    let [saturated] = problem.sum(Precision::Standard, |rows| {
+    let [saturated] = problem.sum_of_responses(|rows| {
         let term = |(row, &y): (usize, &f64)| match (rows.weight(row), rows.size(row)) {
             (0.0, _) => 0.0,
             (weight, size) => weight / size * family.saturated(y, size, parameter),
@@ -303,7 +308,7 @@ fn has_fractional_trials(problem: &Problem<'_>) -> Result<bool, Error> {
     if !matches!(problem.design.weights(), Some(Weights::Precision(_))) {
         return Ok(false);
     }
-    let [count] = problem.sum(Precision::Standard, |rows| {
+    let [count] = problem.sum_of_responses(|rows| {
         let is_fractional = |&(row, &y): &(usize, &f64)| {
             let trials = rows.weight(row);
             trials.fract() != 0.0 || (trials * y - (trials * y).round()).abs() > ROUNDED * trials

@@ -103,8 +103,8 @@ pub(crate) struct Search {
     slow_steps: usize,
     evaluations: usize,
     curvatures: usize,
-    /// The number of rows, if a sample gave the start and the curvature.
-    sampled_rows: Option<usize>,
+    /// The fewest rows that a coefficient rests on, if a sample gave the start and the curvature.
+    sampled_rows: Option<f64>,
     /// Recent steps, each with the fall in the gradient over it, which correct an old curvature.
     secants: VecDeque<(Vec<Extended>, Vec<Extended>)>,
     /// Steps are kept orthogonal to this.
@@ -150,7 +150,7 @@ impl Search {
         Ok(Some(search))
     }
 
-    pub(super) fn sampled(self, rows: usize) -> Self {
+    pub(super) fn sampled(self, rows: f64) -> Self {
         Self { sampled_rows: Some(rows), ..self }
     }
 
@@ -197,7 +197,7 @@ impl Search {
             let per_row = self
                 .sampled_rows
                 .filter(|_| self.curvatures <= 1)
-                .map_or(0.0, |rows| TOLERANCE_PER_ROW * rows as f64);
+                .map_or(0.0, |rows| TOLERANCE_PER_ROW * rows);
             let goal = tolerance.max(per_row) * unit;
             // One row of great weight can set the level of rounding, while the others still improve.
             steps_in_rounding = if self.decrement <= ROUNDING * self.at.rounding {

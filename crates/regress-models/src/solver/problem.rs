@@ -34,6 +34,8 @@ pub(crate) struct Problem<'a> {
     cloud: Cloud,
     /// One block in this many makes a sample large enough to stand in for the whole.
     stride: usize,
+    /// About how many rows the coefficient with the fewest rests on.
+    least_rows: f64,
 }
 
 impl<'a> Problem<'a> {
@@ -86,6 +88,13 @@ impl<'a> Problem<'a> {
             }
             whole => whole?,
         };
+        let levels = design
+            .terms()
+            .take_while(|_| stride > 1)
+            .filter(|(_, term)| term.is_categorical)
+            .flat_map(|(_, term)| term.columns.clone());
+        let counts = levels.map(|column| stride as f64 * decomposition.sums.squares(column));
+        let least_rows = counts.fold(tally.used as f64, f64::min);
         let mut warnings = missing_rows(design, &tally);
         warnings.extend(
             decomposition
@@ -108,6 +117,7 @@ impl<'a> Problem<'a> {
             warnings,
             cloud,
             stride,
+            least_rows,
         })
     }
 
@@ -156,10 +166,18 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// As [`Self::sum`], for terms that do not look at the design, which is then not encoded.
+    pub(crate) fn sum_of_responses<const N: usize>(
+        &self,
+        terms: impl Fn(&Rows<'_>) -> Result<[f64; N], Error> + Sync,
+    ) -> Result<[f64; N], Error> {
+        self.sum(Mode::from(Precision::Standard).without_terms(), terms)
+    }
+
     /// Adds up some numbers over all the rows.
     pub(crate) fn sum<const N: usize>(
         &self,
-        precision: Precision,
+        mode: impl Into<Mode>,
         terms: impl Fn(&Rows<'_>) -> Result<[f64; N], Error> + Sync,
     ) -> Result<[f64; N], Error> {
         let add = |sums: &mut [f64; N], more: [f64; N]| {
@@ -168,7 +186,7 @@ impl<'a> Problem<'a> {
         };
         let mut total = [0.0; N];
         self.fold(
-            (precision.into(), 1),
+            (mode.into(), 1),
             || (),
             |(), segment| {
                 let mut sums = [0.0; N];
@@ -223,14 +241,13 @@ impl<'a> Problem<'a> {
         }
         let evaluate = |point: &[Extended], request| objective(sweep, point, request);
         if is_warm && let Some(search) = Search::new(&evaluate, point, curvature)? {
-            return Ok(Some(search.sampled(self.tally.used)));
+            return Ok(Some(search.sampled(self.least_rows)));
         }
         Search::new(&evaluate, start, guess)
     }
 }
 
-/// How thin a sample may be. Sparse designs get none: their curvature is cheap, and a sample would
-/// miss levels. Where one outcome is rare, it is its rows that count.
+/// How thin a sample may be. Where one outcome is rare, it is its rows that count.
 fn stride(design: &DesignSpec, tally: &Tally, responses: &Responses) -> usize {
     /// The sample's curvature is then within about a tenth of the whole's.
     const ROWS_PER_COLUMN: usize = 120;
@@ -239,9 +256,7 @@ fn stride(design: &DesignSpec, tally: &Tally, responses: &Responses) -> usize {
     let layout = design.layout();
     let informative = tally.used.min(4 * (tally.used - responses.zeros.max(responses.ones)));
     let stride = informative / LEAST_ROWS.max(ROWS_PER_COLUMN * layout.width());
-    let is_dense = (usize::from(layout.has_constant())..layout.width())
-        .all(|column| layout.dense_place(column).is_some());
-    if is_dense && stride >= 3 {
+    if stride >= 3 {
         stride.min(if layout.width() > 64 { MOST_STRIDE / 2 } else { MOST_STRIDE })
     } else {
         1

@@ -396,9 +396,21 @@ fn a_large_fit_that_starts_from_a_sample_ends_at_the_same_maximum() {
         a.iter().zip(noise).map(|(a, noise)| 2000.0 + 1e4 * (a + 0.1 * noise)).collect();
     let counts: Vec<f64> =
         a.iter().map(|a| poisson(a.exp() * gamma(&mut random), &mut random)).collect();
-    let small = table(&[("a", &a), ("b", &b), ("y", &counts), ("n", &vec![copies as f64; rows])]);
-    let large =
-        table(&[("a", &a.repeat(copies)), ("b", &b.repeat(copies)), ("y", &counts.repeat(copies))]);
+    let g: Vec<f64> =
+        (0..rows).map(|row| if row < 12 { 9.0 } else { f64::from(random.u8(..6)) }).collect();
+    let small = table(&[
+        ("a", &a),
+        ("b", &b),
+        ("g", &g),
+        ("y", &counts),
+        ("n", &vec![copies as f64; rows]),
+    ]);
+    let large = table(&[
+        ("a", &a.repeat(copies)),
+        ("b", &b.repeat(copies)),
+        ("g", &g.repeat(copies)),
+        ("y", &counts.repeat(copies)),
+    ]);
     for (model, response) in [
         (Glm::logit(), "I(y > 0)"),
         (Glm::probit(), "I(y > 0)"),
@@ -406,7 +418,7 @@ fn a_large_fit_that_starts_from_a_sample_ends_at_the_same_maximum() {
         (Glm::negative_binomial(), "y"),
         (Glm::new(Family::Gamma).link(Link::Log), "I(y + 1)"),
     ] {
-        let formula = format!("{response} ~ a + b");
+        let formula = format!("{response} ~ a + b + factor(g)");
         let (sampled, counted) = (
             model.fit(&formula, &large).unwrap(),
             model.frequencies("n").fit(&formula, &small).unwrap(),

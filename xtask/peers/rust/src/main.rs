@@ -39,9 +39,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         (best, runs) = (best.min(start.elapsed()), runs + 1);
     }
     let slopes = format!("{:?}", &fit()?.beta()[1..]).replace("NaN", "null");
-    println!(
-        r#"{{"peer": "glmm crate", "seconds": {}, "slopes": {slopes}}}"#,
-        best.as_secs_f64()
-    );
+    println!(r#"{{"peer": "glmm crate", "seconds": {}, "slopes": {slopes}}}"#, best.as_secs_f64());
     Ok(())
 }
