@@ -7,6 +7,8 @@ use regress_stats::inference::report::Report;
 use regress_stats::prelude::*;
 use serde_json::Value;
 
+pub(crate) const EIGHT_DIGITS: f64 = 1e-8;
+
 /// R's own results are good to about this on the reference problems.
 const LM_TOLERANCE: f64 = 1e-9;
 

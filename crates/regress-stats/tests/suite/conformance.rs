@@ -6,8 +6,7 @@ use regress_stats::models::Fitted;
 use regress_stats::prelude::*;
 
 use crate::compare::{close, close_above, json, numbers};
-use crate::glm::{gamma, poisson};
-use crate::support::{Rebatched, csv, normal, table};
+use crate::support::{Rebatched, csv, gamma, normal, poisson, table};
 
 /// Different routes to one answer agree to this.
 const TOLERANCE: f64 = 1e-10;

@@ -8,6 +8,7 @@ mod files;
 mod formulas;
 mod glm;
 mod inputs;
+mod maximum;
 mod predictions;
 mod properties;
 mod references;

@@ -65,3 +65,17 @@ impl Source for Rebatched<'_> {
         })
     }
 }
+
+pub(crate) fn poisson(mean: f64, random: &mut fastrand::Rng) -> f64 {
+    let mut time = 0.0;
+    let arrivals = std::iter::repeat_with(|| {
+        time -= (1.0 - random.f64()).ln();
+        time
+    });
+    arrivals.take_while(|&time| time < mean).count() as f64
+}
+
+/// A gamma amount of shape 2 and mean 1.
+pub(crate) fn gamma(random: &mut fastrand::Rng) -> f64 {
+    -((1.0 - random.f64()) * (1.0 - random.f64())).ln() / 2.0
+}
