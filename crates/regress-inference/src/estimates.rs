@@ -2,21 +2,29 @@
 
 use std::sync::Arc;
 
-use regress_linalg::Basis;
+use regress_linalg::{Basis, symmetric};
 
 use crate::report::{ResultTable, Style};
 use crate::{Distribution, Error, Interval, Level, Test};
 
-/// Estimates whose covariance is a dispersion times the inverse of a [`Basis`]'s cross-products.
+/// Estimates whose covariance is a dispersion times a matrix, which is kept as a square root.
 #[derive(Clone, Debug)]
 pub struct Estimates {
     names: Arc<[String]>,
     values: Vec<f64>,
     std_errors: Vec<f64>,
-    basis: Arc<Basis>,
+    root: Root,
     dispersion: f64,
     distribution: Distribution,
     statuses: Vec<Status>,
+}
+
+#[derive(Clone, Debug)]
+enum Root {
+    /// The matrix is the inverse of this basis's cross-products.
+    Basis(Arc<Basis>),
+    /// The matrix is FF′, for the F that has these rows.
+    Rows(Arc<[Vec<f64>]>),
 }
 
 /// What kind of number an estimate is.
@@ -27,6 +35,7 @@ enum Status {
     Unbounded,
     /// It was estimated as its logarithm.
     Positive,
+    Correlation,
 }
 
 impl Estimates {
@@ -50,7 +59,33 @@ impl Estimates {
         let statuses = (0..values.len())
             .map(|column| if basis.is_aliased(column) { Status::Aliased } else { Status::Ordinary })
             .collect();
-        Self { names, values, std_errors, basis, dispersion, distribution, statuses }
+        Self {
+            names,
+            values,
+            std_errors,
+            root: Root::Basis(basis),
+            dispersion,
+            distribution,
+            statuses,
+        }
+    }
+
+    /// Gathers estimates that are normal in large samples, with the covariance FF′ for the F whose
+    /// rows are given. An estimate of NaN is aliased.
+    pub fn of_root(names: Arc<[String]>, values: Vec<f64>, root: Vec<Vec<f64>>) -> Self {
+        let describe = |(value, row): (&f64, &Vec<f64>)| match value.is_nan() {
+            true => (f64::NAN, Status::Aliased),
+            false => (row.iter().map(|entry| entry * entry).sum::<f64>().sqrt(), Status::Ordinary),
+        };
+        let (std_errors, statuses) = values.iter().zip(&root).map(describe).unzip();
+        let (root, distribution) = (Root::Rows(root.into()), Distribution::Normal);
+        Self { names, values, std_errors, root, dispersion: 1.0, distribution, statuses }
+    }
+
+    /// Marks the estimates from some place on as correlations, whose intervals are by Fisher's z.
+    pub fn with_correlations_from(mut self, first: usize) -> Self {
+        self.statuses.iter_mut().skip(first).for_each(|status| *status = Status::Correlation);
+        self
     }
 
     /// Marks the coefficients that have no finite estimate.
@@ -142,11 +177,14 @@ impl Estimates {
 
     fn scaled_inverse(&self, scale: f64) -> Vec<Vec<f64>> {
         let factor = |column: usize| match self.statuses.get(column) {
-            Some(Status::Ordinary) => 1.0,
+            Some(Status::Ordinary | Status::Correlation) => 1.0,
             Some(Status::Positive) => self.values[column],
             _ => f64::NAN,
         };
-        let mut matrix = self.basis.inverse();
+        let mut matrix = match &self.root {
+            Root::Basis(basis) => basis.inverse(),
+            Root::Rows(rows) => symmetric::of_root(rows),
+        };
         for (i, row) in matrix.iter_mut().enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
                 *entry *= scale * factor(i) * factor(j);
@@ -201,6 +239,9 @@ impl<'a> Coefficient<'a> {
             Status::Positive => {
                 Interval::around(self.estimate.ln(), critical * self.std_error / self.estimate)
                     .map(f64::exp)
+            }
+            Status::Correlation => {
+                Interval::of_correlation(self.estimate, critical * self.std_error)
             }
             _ => Interval::around(self.estimate, critical * self.std_error),
         }

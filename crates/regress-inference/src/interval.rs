@@ -65,6 +65,11 @@ impl Interval {
         Self { lower: centre - half_width, upper: centre + half_width }
     }
 
+    /// The same for a correlation, taken on the scale of Fisher's z so that it stays within ±1.
+    pub fn of_correlation(centre: f64, half_width: f64) -> Self {
+        Self::around(centre.atanh(), half_width / ((1.0 - centre) * (1.0 + centre))).map(f64::tanh)
+    }
+
     /// The image of the interval under a monotone function.
     pub fn map(self, function: impl Fn(f64) -> f64) -> Self {
         let (a, b) = (function(self.lower), function(self.upper));

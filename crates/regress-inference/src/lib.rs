@@ -23,7 +23,10 @@ mod test;
 
 pub use anova::{Anova, Variation};
 pub use correlation::Correlation;
-pub use distribution::{Distribution, Outcome, log_normal_tail, stirling_error};
+pub use distribution::{
+    Bound, Distribution, MultivariateNormal, OrthantDerivatives, Outcome, log_normal_tail,
+    log_normal_tail_inline, stirling_error,
+};
 pub use error::Error;
 pub use estimates::{Coefficient, Estimates};
 pub use interval::{Interval, Level};

@@ -18,6 +18,14 @@ impl Test {
         Self { statistic: if noise > 0.0 { signal / noise } else { f64::NAN }, distribution }
     }
 
+    /// A χ² test, which is undefined without degrees of freedom.
+    pub fn chi_squared(statistic: f64, df: f64) -> Self {
+        Self {
+            statistic: if df > 0.0 { statistic } else { f64::NAN },
+            distribution: Distribution::ChiSquared { df },
+        }
+    }
+
     /// The p-value: two-sided for t and the normal, and from the upper tail for F and χ².
     pub fn p_value(&self) -> f64 {
         if self.distribution.is_symmetric() {

@@ -21,7 +21,8 @@ pub struct Accumulator<'a> {
     refinement: Option<(&'a Refinement, bool)>,
     /// The sums since the last `finish`, if there has been a row.
     sums: Option<CrossProducts>,
-    panel: Panel,
+    /// Made when it is first needed.
+    panel: Option<Panel>,
     scatter: Scatter,
     /// The rest are in the panel's order of columns.
     shifts: Vec<f64>,
@@ -38,7 +39,7 @@ impl<'a> Accumulator<'a> {
             precision,
             refinement: None,
             sums: None,
-            panel: Panel::new(width, precision),
+            panel: None,
             scatter: Scatter::default(),
             shifts: vec![0.0; width - 1],
             nonzero: vec![false; width],
@@ -51,6 +52,14 @@ impl<'a> Accumulator<'a> {
         Self {
             refinement: Some((refinement, inspect)),
             ..Self::new(&refinement.layout, Precision::Extended)
+        }
+    }
+
+    /// Hands the working copy of a block to an accumulator of the same layout and precision, so
+    /// that many which take turns need only one.
+    pub fn lend_buffers(&mut self, to: &mut Self) {
+        if std::ptr::eq(self.layout, to.layout) && self.precision == to.precision {
+            to.panel = self.panel.take().or(to.panel.take());
         }
     }
 
@@ -117,6 +126,7 @@ impl WithSimd for Add<'_, '_> {
         sums.rows += block.rows;
         sums.weight += block.weights.map_or(block.rows as f64, vector::sum).into();
         let first = usize::from(!layout.constant);
+        let panel = panel.get_or_insert_with(|| Panel::new(nonzero.len(), *precision));
 
         for start in (0..block.rows).step_by(PANEL_ROWS) {
             let rows = start..block.rows.min(start + PANEL_ROWS);

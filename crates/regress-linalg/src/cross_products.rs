@@ -169,6 +169,11 @@ impl CrossProducts {
         if column < self.width() { self.products.at(column, column).high } else { f64::NAN }
     }
 
+    /// The norm that a column's rounding errors are in proportion to.
+    pub(crate) fn scale(&self, column: usize) -> f64 {
+        self.summed[column].max(self.products.at(column, column).high).sqrt()
+    }
+
     /// The covariance of two columns, in `f64`, which is enough for shifts near the means.
     pub(crate) fn covariance(&self, i: usize, j: usize) -> f64 {
         let weight = self.with_constant(0).high;

@@ -35,6 +35,7 @@ mod kernel;
 mod layout;
 mod least_squares;
 mod newton;
+pub mod symmetric;
 mod triangle;
 mod values;
 
@@ -43,7 +44,7 @@ pub use basis::{Basis, Dependency};
 pub use block::{Block, Indicator};
 pub use cloud::Cloud;
 pub use cross_products::CrossProducts;
-pub use decompose::{Decomposition, Pass};
+pub use decompose::{Decomposition, Factored, Pass, Stacked};
 pub use error::Error;
 pub use extended::{Extended, Precision};
 pub use kernel::survey::{Checksum, Survey, sum_of_logs};
@@ -54,7 +55,7 @@ pub use values::Values;
 
 /// Pieces for writing loops that are compiled for the processor's own vector instructions.
 pub mod vector {
-    pub use crate::kernel::elementary::{exp, ln_1p};
+    pub use crate::kernel::elementary::{exp, exp_or_zero, ln, ln_1p, polynomial};
     pub use crate::kernel::vector::sum;
     pub use crate::kernel::vectorized;
 }

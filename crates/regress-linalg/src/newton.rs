@@ -81,6 +81,16 @@ impl Basis {
         solution
     }
 
+    /// The columns of F, where (X′WX)⁻¹ = FF′: changes in a point of one standard error each, which
+    /// are independent of one another.
+    pub fn root_columns(&self) -> impl Iterator<Item = Vec<Extended>> {
+        self.kept().map(|column| {
+            let mut change = vec![Extended::ZERO; self.width()];
+            add_scaled(&mut change, self.squares(column).sqrt().recip(), self.relation(column));
+            change
+        })
+    }
+
     /// The coefficients of the columns as given.
     pub fn coefficients(&self, point: &[Extended]) -> Vec<f64> {
         self.unshifted(point, 0.0)

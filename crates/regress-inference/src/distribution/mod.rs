@@ -4,14 +4,18 @@
 //! to 10⁻³⁰⁰ for 1 to 10⁹ degrees of freedom.
 
 mod concentrated;
+mod multivariate;
+mod normal;
 mod outcome;
 mod quantile;
 mod special;
 mod tails;
 
+pub use multivariate::{Bound, MultivariateNormal, OrthantDerivatives};
+pub use normal::{log_normal_tail, log_normal_tail_inline};
 pub use outcome::Outcome;
 use quantile::{Side, invert};
-pub use special::{log_normal_tail, stirling_error};
+pub use special::stirling_error;
 use tails::{AbsoluteT, ChiSquared, FisherF, Positive, Tails};
 
 /// A distribution that statistics are compared with. Degrees of freedom need not be whole. If they

@@ -1,22 +1,5 @@
 //! Special functions that likelihoods need with their derivatives.
 
-use cdflib::special::error_fc_scaled;
-
-use super::tails::normal_upper;
-
-/// ln Φ(z) for the standard normal, and its derivative φ(z)/Φ(z). Neither underflows in the tail.
-pub fn log_normal_tail(z: f64) -> (f64, f64) {
-    use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-    const DENSITY_AT_ZERO: f64 = FRAC_1_SQRT_2 * FRAC_2_SQRT_PI / 2.0;
-    if z < 0.0 {
-        let scaled = error_fc_scaled(-z * FRAC_1_SQRT_2) / 2.0;
-        (scaled.ln() - z * z / 2.0, DENSITY_AT_ZERO / scaled)
-    } else {
-        let beyond = normal_upper(z);
-        ((-beyond).ln_1p(), DENSITY_AT_ZERO * (-z * z / 2.0).exp() / (1.0 - beyond))
-    }
-}
-
 /// δ(x) = ln Γ(x) − (x − ½)·ln x + x − ½·ln 2π for x > 0, and its first two derivatives.
 ///
 /// Written with δ, differences of log-gammas do not cancel, however large their arguments are.

@@ -53,7 +53,8 @@ pub(super) fn factor(
         aliased: Vec::with_capacity(width),
     };
     let mut unsettled = Unsettled::default();
-    let mut elimination = Elimination::new(sums);
+    let mut elimination =
+        Elimination::new(&sums.products, (0..width).map(|k| sums.scale(k)).collect());
     let mut relation = Vec::with_capacity(width);
 
     for j in 0..width {
@@ -112,32 +113,31 @@ pub(super) fn factor(
 }
 
 /// L and D of the columns so far.
-struct Elimination<'a> {
-    sums: &'a CrossProducts,
+pub(super) struct Elimination<'a> {
+    products: &'a Triangle,
     lower: Triangle,
     /// 1/D, or zero for a column that was left out.
-    reciprocals: Vec<Extended>,
+    pub(super) reciprocals: Vec<Extended>,
     /// The norm that each column's rounding errors are in proportion to.
     scales: Vec<f64>,
 }
 
 impl<'a> Elimination<'a> {
-    fn new(sums: &'a CrossProducts) -> Self {
-        let width = sums.width();
-        let scale = |k: usize| sums.summed[k].max(sums.products.at(k, k).high).sqrt();
+    pub(super) fn new(products: &'a Triangle, scales: Vec<f64>) -> Self {
+        let width = scales.len();
         Self {
-            sums,
+            products,
             lower: Triangle::zeros(width),
             reciprocals: Vec::with_capacity(width),
-            scales: (0..width).map(scale).collect(),
+            scales,
         }
     }
 
     /// Regresses column j on the kept columns before it. Returns the residual sum of squares, and
     /// leaves in `relation` the combination of columns that gives the residual.
-    fn eliminate(&mut self, j: usize, relation: &mut Vec<Extended>) -> Extended {
+    pub(super) fn eliminate(&mut self, j: usize, relation: &mut Vec<Extended>) -> Extended {
         relation.clear();
-        relation.extend_from_slice(self.sums.products.row(j));
+        relation.extend_from_slice(self.products.row(j));
         vectorized(
             #[inline(always)]
             || {
@@ -168,7 +168,7 @@ impl<'a> Elimination<'a> {
     }
 
     /// A bound on the error of the residual sum of squares of a relation.
-    fn error(&self, relation: &[Extended]) -> f64 {
+    pub(super) fn error(&self, relation: &[Extended]) -> f64 {
         let terms =
             relation.iter().zip(&self.scales).map(|(entry, scale)| entry.high.abs() * scale);
         SUM_ERROR * terms.sum::<f64>().powi(2)

@@ -7,9 +7,11 @@
 
 mod extended;
 mod refinement;
+mod stacked;
 mod standard;
 
 pub(crate) use refinement::Refinement;
+pub use stacked::{Factored, Stacked};
 pub(crate) use standard::inverse_cholesky;
 
 use std::sync::atomic::{AtomicBool, Ordering};

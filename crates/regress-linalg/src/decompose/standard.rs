@@ -29,21 +29,26 @@ pub(crate) fn inverse_cholesky(
     Some(inverse)
 }
 
-/// The same for the sums of some columns, each divided by a scale.
-fn scaled_inverse(sums: &CrossProducts, columns: &[(usize, f64)]) -> Option<Mat<f64>> {
+/// The same for the products of some columns, each divided by a scale.
+fn scaled_inverse(products: &Triangle, columns: &[(usize, f64)]) -> Option<Mat<f64>> {
     let entry = |i: usize, j: usize| {
-        sums.products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1)
+        products.at(columns[i].0, columns[j].0).high / (columns[i].1 * columns[j].1)
     };
     columns.iter().all(|&(_, scale)| scale > 0.0).then(|| inverse_cholesky(columns.len(), entry))?
 }
 
 /// Factors the sums, or returns `None` if the problem needs extended precision.
 pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Factors> {
-    let width = sums.width();
-    let kept = (0..width).filter(|&column| !columns.excludes(column));
+    cholesky(&sums.products, sums.width(), columns.excluded)
+        .filter(|factors| suffices(columns, factors, sums))
+}
+
+/// Factors the products of the columns that are not excluded, if those are positive definite.
+pub(super) fn cholesky(products: &Triangle, width: usize, excluded: &[bool]) -> Option<Factors> {
+    let kept = (0..width).filter(|&column| excluded.get(column) != Some(&true));
     let kept: Vec<_> =
-        kept.map(|column| (column, sums.products.at(column, column).high.sqrt())).collect();
-    let inverse = scaled_inverse(sums, &kept)?;
+        kept.map(|column| (column, products.at(column, column).high.sqrt())).collect();
+    let inverse = scaled_inverse(products, &kept)?;
 
     let mut factors = Factors {
         relations: Triangle::zeros(width),
@@ -58,7 +63,7 @@ pub(super) fn factor(columns: &Columns<'_>, sums: &CrossProducts) -> Option<Fact
         relation[column] = 1.0.into();
         (factors.squares[column], factors.aliased[column]) = (length * length, false);
     }
-    suffices(columns, &factors, sums).then_some(factors)
+    Some(factors)
 }
 
 /// Whether the first rows are so ill-conditioned that a pass in `f64` is not worth finishing.
@@ -75,7 +80,7 @@ pub(super) fn is_hopeless(layout: &Layout, first: &CrossProducts) -> bool {
     let columns: Vec<_> = varying.map(|column| (column, first.summed[column].sqrt())).collect();
     // Factoring takes less time than summing these rows did, but not for only a few of them.
     first.rows > 10 * columns.len()
-        && scaled_inverse(first, &columns)
+        && scaled_inverse(&first.products, &columns)
             .is_none_or(|inverse| inverse.norm_max().powi(2) > HOPELESS)
 }
 
