@@ -72,6 +72,8 @@ where
 fn interfaces(criterion: &mut Criterion) {
     interfaces_of(criterion, Kind::Linear, &Ols::new());
     interfaces_of(criterion, Kind::Logit, &Glm::logit());
+    interfaces_of(criterion, Kind::Multinomial, &Multinomial::new());
+    interfaces_of(criterion, Kind::OrderedLogit, &Ordered::logit());
 }
 
 fn others(criterion: &mut Criterion) {
@@ -93,9 +95,48 @@ fn others(criterion: &mut Criterion) {
     time("profile intervals", &|| logit.profile_intervals(&table, 0.95).unwrap()[0].lower);
 }
 
+/// Models of latent normal variables, on ratings and answers that share one factor.
+fn latent(criterion: &mut Criterion) {
+    let data = Workload::new(Kind::Linear, 3000, 27, Shape::Independent, 2.0).data();
+    let mut table = Table::new().with("x", &data.columns[0][..]).unwrap();
+    for (place, column) in data.columns[2..].iter().enumerate() {
+        let latent = column
+            .iter()
+            .zip(&data.columns[1])
+            .zip(&data.columns[0])
+            .map(|((own, common), x)| own + 0.8 * common + 0.3 * x);
+        table = table
+            .with(format!("r{place}"), latent.map(|value| value.floor().clamp(-3.0, 2.0)))
+            .unwrap();
+    }
+    let mut group = criterion.benchmark_group("latent 3k");
+    let mut time = |name: &str, work: &dyn Fn() -> f64| {
+        group.bench_function(name, |bencher| bencher.iter(work));
+    };
+    let correlate = |model: Polychoric, columns: &[&str]| {
+        model.correlate(&table, columns).unwrap().matrix()[0][1]
+    };
+    time("polychoric pair", &|| correlate(Polychoric::new(), &["r0", "r1"]));
+    time("polychoric pair, full likelihood", &|| {
+        correlate(Polychoric::new().full_likelihood(), &["r0", "r1"])
+    });
+    time("polyserial pair", &|| correlate(Polychoric::new(), &["x", "r1"]));
+    time("mixed matrix of 26", &|| correlate(Polychoric::new(), &[]));
+    time("mixed matrix of 26, pairwise", &|| correlate(Polychoric::new().pairwise(), &[]));
+    time("polychoric regression on 25", &|| with_errors(Polychoric::new().fit("r0 ~ .", &table)));
+    time("ordered probit", &|| with_errors(Ordered::probit().fit("r0 ~ x + r1 + r2", &table)));
+    for count in [2, 3, 4, 6] {
+        let outcomes: Vec<_> = (0..count).map(|place| format!("r{place} >= 0")).collect();
+        let formula = format!("cbind({}) ~ x", outcomes.join(", "));
+        time(&format!("probit of {count} outcomes"), &|| {
+            with_errors(MultivariateProbit::new().fit(&formula, &table))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = headline, interfaces, others
+    targets = headline, interfaces, others, latent
 }
 criterion_main!(benches);

@@ -54,9 +54,6 @@ impl Workload {
                     _ => *value,
                 };
                 *predictor += slope * *value;
-                if self.shape == Shape::BadlyScaled {
-                    *value = (*value + 3.0) * 10_f64.powi(place as i32 % 7 - 3);
-                }
             }
         }
 
@@ -71,7 +68,35 @@ impl Workload {
                 .zip(factor)
                 .for_each(|(predictor, level)| *predictor += 0.3 * (7.0 * level).sin());
         }
-        let draw = |predictor: f64| match self.kind {
+        // Further equations have other slopes.
+        let other = |row: usize, equation: usize| {
+            let term = |(place, score): (usize, &Vec<f64>)| {
+                ((1 + place * (1 + equation)) as f64).sin() * score[row]
+            };
+            columns.iter().enumerate().map(term).sum::<f64>() / (self.width as f64).sqrt()
+        };
+        let draw = |(row, predictor): (usize, f64)| match self.kind {
+            Kind::Multinomial => {
+                let mut utility = |class| {
+                    -exponential(random).ln()
+                        + match class {
+                            0 => 0.0,
+                            1 => predictor,
+                            _ => other(row, class),
+                        }
+                };
+                let utilities = (0..5).map(|class| (class as f64, utility(class)));
+                utilities.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |(class, _)| class)
+            }
+            Kind::OrderedLogit => {
+                let latent = predictor + Link::Logit.predictor(random.f64());
+                [-1.0, 0.0, 1.0, 2.0].iter().filter(|&&threshold| latent > threshold).count() as f64
+            }
+            Kind::BivariateProbit => {
+                let (first, second) = (normal(random), normal(random));
+                f64::from(first < predictor)
+                    + 2.0 * f64::from(0.5 * first + 0.75_f64.sqrt() * second < other(row, 1))
+            }
             Kind::Linear => predictor + normal(random),
             Kind::Logit => f64::from(random.f64() < Link::Logit.mean(predictor)),
             Kind::Poisson => poisson(predictor.exp(), random),
@@ -79,7 +104,15 @@ impl Workload {
                 poisson(predictor.exp() * (exponential(random) + exponential(random)) / 2.0, random)
             }
         };
-        Data { columns, factors, response: predictors.into_iter().map(draw).collect() }
+        let response = predictors.into_iter().enumerate().map(draw).collect();
+        for (place, column) in
+            columns.iter_mut().enumerate().filter(|_| self.shape == Shape::BadlyScaled)
+        {
+            column
+                .iter_mut()
+                .for_each(|value| *value = (*value + 3.0) * 10_f64.powi(place as i32 % 7 - 3));
+        }
+        Data { columns, factors, response }
     }
 }
 

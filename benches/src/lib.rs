@@ -17,6 +17,12 @@ pub enum Kind {
     Poisson,
     /// Negative binomial regression, with θ = 2.
     NegativeBinomial,
+    /// Multinomial logit, with five classes.
+    Multinomial,
+    /// Ordered logit, with five levels.
+    OrderedLogit,
+    /// Probit for two outcomes with ρ = 0.5, which are the two bits of the response.
+    BivariateProbit,
 }
 
 /// What the data of a workload are like.
@@ -50,7 +56,7 @@ pub struct Workload {
 }
 
 /// The headline workloads.
-pub const WORKLOADS: [Workload; 14] = [
+pub const WORKLOADS: [Workload; 19] = [
     Workload::new(Kind::Linear, 100, 3, Shape::Independent, 2.0),
     Workload::new(Kind::Linear, 10_000_000, 1, Shape::Independent, 4.0),
     Workload::new(Kind::Linear, 1_000_000, 20, Shape::Independent, 3.0),
@@ -65,6 +71,11 @@ pub const WORKLOADS: [Workload; 14] = [
     Workload::new(Kind::Poisson, 1_000_000, 20, Shape::BadlyScaled, 2.0),
     Workload::new(Kind::Poisson, 1_000_000, 5, Shape::Factors, 8.0),
     Workload::new(Kind::NegativeBinomial, 200_000, 10, Shape::Independent, 5.0),
+    Workload::new(Kind::Multinomial, 200_000, 10, Shape::Independent, 3.0),
+    Workload::new(Kind::Multinomial, 200_000, 10, Shape::BadlyScaled, 2.0),
+    Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::Independent, 10.0),
+    Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::BadlyScaled, 2.0),
+    Workload::new(Kind::BivariateProbit, 100_000, 5, Shape::Independent, 2.0),
 ];
 
 impl Kind {
@@ -75,6 +86,9 @@ impl Kind {
             Self::Logit => "logit",
             Self::Poisson => "poisson",
             Self::NegativeBinomial => "negative-binomial",
+            Self::Multinomial => "multinomial",
+            Self::OrderedLogit => "ordered-logit",
+            Self::BivariateProbit => "multivariate-probit",
         }
     }
 }
@@ -103,7 +117,7 @@ impl Workload {
     }
 
     /// A function that fits the data at default settings, with standard errors: from slices or,
-    /// where there are factors, from a table.
+    /// where there are factors or two outcomes, from a table.
     ///
     /// # Errors
     ///
@@ -114,29 +128,34 @@ impl Workload {
     ) -> Result<impl Fn() -> Result<AnyFit, Error> + 'a, Error> {
         fn fit<M: Model>(
             model: &M,
-            table: Option<&Table>,
+            table: Option<(&str, &Table)>,
             columns: &[&[f64]],
             y: &[f64],
         ) -> Result<AnyFit, Error>
         where
             AnyFit: From<Fit<M::Fitted>>,
         {
-            let fit = table
-                .map_or_else(|| model.fit_columns(columns, y), |table| model.fit("y ~ .", table))?;
+            let fit = table.map_or_else(
+                || model.fit_columns(columns, y),
+                |(formula, table)| model.fit(formula, table),
+            )?;
             std::hint::black_box(fit.estimates());
             Ok(fit.into())
         }
-        let (kind, columns, table) = (
-            self.kind,
-            data.slices(),
-            (!data.factors.is_empty()).then(|| data.table()).transpose()?,
-        );
-        Ok(move || match kind {
-            Kind::Linear => fit(&Ols::new(), table.as_ref(), &columns, &data.response),
-            Kind::Logit => fit(&Glm::logit(), table.as_ref(), &columns, &data.response),
-            Kind::Poisson => fit(&Glm::poisson(), table.as_ref(), &columns, &data.response),
-            Kind::NegativeBinomial => {
-                fit(&Glm::negative_binomial(), table.as_ref(), &columns, &data.response)
+        let (kind, columns, y) = (self.kind, data.slices(), &data.response);
+        let has_two = kind == Kind::BivariateProbit;
+        let table = (has_two || !data.factors.is_empty()).then(|| data.table()).transpose()?;
+        let formula = if has_two { "cbind(y == 1 | y == 3, y >= 2) ~ ." } else { "y ~ ." };
+        Ok(move || {
+            let table = table.as_ref().map(|table| (formula, table));
+            match kind {
+                Kind::Linear => fit(&Ols::new(), table, &columns, y),
+                Kind::Logit => fit(&Glm::logit(), table, &columns, y),
+                Kind::Poisson => fit(&Glm::poisson(), table, &columns, y),
+                Kind::NegativeBinomial => fit(&Glm::negative_binomial(), table, &columns, y),
+                Kind::Multinomial => fit(&Multinomial::new(), table, &columns, y),
+                Kind::OrderedLogit => fit(&Ordered::logit(), table, &columns, y),
+                Kind::BivariateProbit => fit(&MultivariateProbit::new(), table, &columns, y),
             }
         })
     }

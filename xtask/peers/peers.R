@@ -29,6 +29,17 @@ if (kind %in% c("logit", "poisson")) {
   methods$`MASS glm.nb` <- function() coef(MASS::glm.nb(formula, frame))
   methods$fixest <- function() coef(fixest::fenegbin(formula, frame))[seq_len(width + 1)]
   methods$fastglm <- function() fastglm::fastglm_nb(design, y, method = 2)$coefficients
+} else if (kind == "multinomial") {
+  frame$y <- factor(y)
+  methods$`nnet multinom` <- function() coef(nnet::multinom(formula, frame, reltol = 1e-12, maxit = 1000, trace = FALSE))[1, ]
+} else if (kind == "ordered-logit") {
+  frame$y <- factor(y, ordered = TRUE)
+  methods$`ordinal clm` <- function() suppressWarnings(ordinal::clm(formula, data = frame))$beta
+  methods$`ordinal clm.fit` <- function() ordinal::clm.fit(frame$y, design, control = list(convergence = "silent"))$beta
+  methods$`MASS polr` <- function() coef(MASS::polr(formula, frame))
+} else if (kind == "multivariate-probit") {
+  outcomes <- update(formula, cbind(y %% 2, y %/% 2) ~ .)
+  methods$`VGAM binom2.rho` <- function() VGAM::coef(VGAM::vglm(outcomes, VGAM::binom2.rho(), frame), matrix = TRUE)[, 1]
 }
 
 for (peer in names(methods)) {

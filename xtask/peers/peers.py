@@ -76,11 +76,12 @@ def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator
         options = {"solver": solver, "tol": tolerance, "max_iter": 100}
         model = (
             LogisticRegression(C=np.inf, **options)
-            if kind == "logit"
+            if kind != "poisson"
             else PoissonRegressor(alpha=0, **options)
         )
         with sklearn.config_context(assume_finite=True):
-            return model.fit(rows, y).coef_.ravel()
+            slopes = model.fit(rows, y).coef_
+        return slopes[1] - slopes[0] if kind == "multinomial" else slopes.ravel()
 
     def with_glum(tolerance: float) -> Array:
         family = "binomial" if kind == "logit" else "poisson"
@@ -89,7 +90,8 @@ def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator
         )
         return model.fit(frame if levels else x, y).coef_[: x.shape[1]]
 
-    yield "glum", with_glum
+    if kind != "multinomial":
+        yield "glum", with_glum
     if not levels:
         yield "scikit-learn L-BFGS", partial(scikit_learn, "lbfgs")
         yield "scikit-learn Newton", partial(scikit_learn, "newton-cholesky")
@@ -124,7 +126,7 @@ def main() -> None:
     methods: list[Method] = []
     if kind == "linear":
         methods = [*polars_methods(x, y), *array_methods(x, y)]
-    elif kind != "negative-binomial":
+    elif kind in ("logit", "poisson", "multinomial"):
         iterative = iterative_methods(kind, x, values[width:-1], y)
         methods = [(peer, loosest(fit, ours)) for peer, fit in iterative]
     for peer, fit in methods:

@@ -97,8 +97,17 @@ fn install() -> Result<[Vec<PathBuf>; 3]> {
             .arg(&built),
     )?;
     let r = in_cache("r-peers")?;
-    if !r.join("lib/R/library/fastglm").exists() {
-        let packages = ["r-base", "r-fastglm", "r-fixest", "r-jsonlite", "r-mass"];
+    if !r.join("lib/R/library/VGAM").exists() {
+        let packages = [
+            "r-base",
+            "r-fastglm",
+            "r-fixest",
+            "r-jsonlite",
+            "r-mass",
+            "r-nnet",
+            "r-ordinal",
+            "r-vgam",
+        ];
         output(
             Command::new("micromamba")
                 .args(["create", "--quiet", "--yes", "-c", "conda-forge", "-p"])
@@ -125,7 +134,12 @@ fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
     }
     let fit = fit()?;
     let share = if workload.kind == Kind::Linear { AGREEMENT } else { ITERATIVE_AGREEMENT };
-    let slopes = fit.estimates().iter().skip(1).take(workload.width);
+    // Those of the first equation. An ordered model has no intercept before them.
+    let slopes = fit
+        .estimates()
+        .iter()
+        .skip(usize::from(workload.kind != Kind::OrderedLogit))
+        .take(workload.width);
     let (slopes, allowances) = slopes
         .map(|slope| {
             (slope.estimate(), (AGREEMENT * slope.estimate().abs()).max(share * slope.std_error()))

@@ -13,19 +13,22 @@ pub(crate) fn run(real_data: Option<&Path>) -> Result<()> {
     let r = |name: &str, arguments: &[&Path]| {
         println!("{name}");
         output(Command::new("Rscript").arg(script(name)).arg(script("common.R")).args(arguments))
-            .context("this needs R with the packages brglm2, carData, jsonlite, MASS, psychTools and statmod (Debian: r-cran-NAME)")
+            .context("this needs R with the packages AER, brglm2, carData, jsonlite, lavaan, MASS, mvtnorm, nnet, numDeriv, ordinal, polycor, psychTools and statmod (Debian: r-cran-NAME)")
     };
     r("linear.R", &[&tests, &in_repository("crates/regress-stats/data")])?;
-    r("glm.R", &[&tests])?;
+    for name in ["glm.R", "categorical.R", "latent.R"] {
+        r(name, &[&tests])?;
+    }
     if let Some(folder) = real_data {
         r("real_data.R", &[&tests, folder])?;
     }
 
     let python = python("references")?;
-    let distributions = in_repository("crates/regress-inference/tests/reference/distributions.csv");
+    let inference = in_repository("crates/regress-inference/tests/reference");
     for (name, target) in [
         ("ill_conditioned.py", tests.join("ill_conditioned.json")),
-        ("distributions.py", distributions),
+        ("distributions.py", inference.join("distributions.csv")),
+        ("orthants.py", inference.join("orthants.csv")),
     ] {
         println!("{name}");
         output(Command::new(&python).arg(script(name)).arg(target))?;

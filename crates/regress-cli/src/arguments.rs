@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use regress_stats::prelude::*;
 
+use crate::categories::{Event, LatentFitting, Ranked, Scales, Unordered};
 use crate::data::Data;
 use crate::families::{Correctable, General};
 
@@ -28,8 +29,10 @@ pub(crate) enum Command {
     /// Predict from a saved model, one result for each row
     #[command(after_help = "Example:\n  regress predict model.json new.csv --interval prediction")]
     Predict(Predict),
-    /// Correlate columns, and give the slopes of both regression lines
-    #[command(after_help = "Example:\n  regress correlate example:galton parent child")]
+    /// Correlate columns: by Pearson's r, or as ordinal and continuous variables
+    #[command(
+        after_help = "Examples:\n  regress correlate example:galton parent child\n  regress correlate survey.csv trust value age --method polychoric"
+    )]
     Correlate(Correlate),
 }
 
@@ -63,6 +66,31 @@ pub(crate) enum Kind {
         after_help = "Example:\n  regress fit glm example:women \"weight ~ height\" --family gamma --link log"
     )]
     Glm(General),
+    /// Multinomial logit, for categories that have no order
+    #[command(
+        after_help = "Example:\n  regress fit multinomial trips.csv \"mode ~ distance + income\" --baseline walk"
+    )]
+    Multinomial(Unordered),
+    /// Ordered logit (proportional odds), for categories that have an order
+    #[command(
+        after_help = "Example:\n  regress fit ordered-logit survey.csv \"satisfaction ~ age + region\" --levels low,medium,high"
+    )]
+    OrderedLogit(Ranked),
+    /// Ordered probit, for the same responses as ordered-logit
+    #[command(
+        after_help = "Example:\n  regress fit ordered-probit reviews.csv \"stars ~ log(price)\""
+    )]
+    OrderedProbit(Ranked),
+    /// Multivariate probit, for two to eight correlated binary outcomes
+    #[command(
+        after_help = "Examples:\n  regress fit multivariate-probit people.csv \"cbind(healthy, insured) ~ age + sex\"\n  regress fit multivariate-probit people.csv \"cbind(healthy, insured) ~ age | age + employed\""
+    )]
+    MultivariateProbit(Fitting),
+    /// Linear regression on polychoric and polyserial correlations
+    #[command(
+        after_help = "Example:\n  regress fit polychoric survey.csv \"loyalty ~ trust + value + age\""
+    )]
+    Polychoric(LatentFitting),
 }
 
 /// What every kind of fit takes.
@@ -72,7 +100,7 @@ pub(crate) struct Fitting {
     pub(crate) data: Data,
     /// The model in R's notation, such as "y ~ x + group"
     pub(crate) formula: String,
-    /// Weigh rows by this column of precisions, or of binomial trials
+    /// Weigh rows by this column of precisions, or of trials for categories
     #[arg(long, value_name = "COLUMN", conflicts_with = "frequencies")]
     pub(crate) weights: Option<String>,
     /// Count each row as many times as this column says
@@ -101,6 +129,8 @@ pub(crate) struct Predict {
     #[arg(long, value_name = "KIND", default_value = "confidence")]
     pub(crate) interval: IntervalName,
     #[command(flatten)]
+    pub(crate) event: Event,
+    #[command(flatten)]
     pub(crate) output: Output,
 }
 
@@ -114,8 +144,25 @@ pub(crate) struct Correlate {
     /// Count each row as many times as this column says
     #[arg(long, value_name = "COLUMN")]
     pub(crate) frequencies: Option<String>,
+    /// What to estimate [default: pearson, or polychoric with any of its options]
+    #[arg(long)]
+    pub(crate) method: Option<MethodName>,
     #[command(flatten)]
     pub(crate) output: Output,
+    /// Use for each pair all the rows that are complete in it
+    #[arg(long, help_heading = "Polychoric options")]
+    pub(crate) pairwise: bool,
+    #[command(flatten, next_help_heading = "Polychoric options")]
+    pub(crate) scales: Scales,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum MethodName {
+    /// Pearson's r, with the slopes of both regression lines
+    Pearson,
+    /// Polychoric, tetrachoric, polyserial or Pearson, by what each pair is
+    #[value(aliases = ["mixed", "polyserial", "tetrachoric"])]
+    Polychoric,
 }
 
 #[derive(Debug, Args)]
@@ -195,4 +242,8 @@ pub(crate) enum TableName {
     Profile,
     /// Odds ratios or rate ratios (the logit and log links)
     Ratios,
+    /// Likelihood-ratio and score tests of equal slopes, term by term (ordered models)
+    ProportionalOdds,
+    /// The correlation matrix (multivariate probit, polychoric)
+    Correlations,
 }

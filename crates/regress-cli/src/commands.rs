@@ -3,10 +3,11 @@
 use std::io::{self, BufWriter, Write};
 
 use regress_stats::inference::report::{Report, ResultTable};
-use regress_stats::models::TermTest;
+use regress_stats::models::{ProportionalOdds, TermTest};
 use regress_stats::prelude::*;
 
-use crate::arguments::{Command, Correlate, Fitting, Kind, Predict, TableName};
+use crate::arguments::{Command, Correlate, Fitting, Kind, MethodName, Predict, TableName};
+use crate::categories::Scales;
 use crate::failure::Failure;
 
 pub(crate) fn run(command: Command) -> Result<(), Failure> {
@@ -21,6 +22,17 @@ pub(crate) fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Fit(Kind::NegativeBinomial(fitting)) => fit(Glm::negative_binomial(), &fitting),
         Command::Fit(Kind::Glm(arguments)) => fit(arguments.model()?, &arguments.rest.fitting),
+        Command::Fit(Kind::Multinomial(arguments)) => fit(arguments.model(), &arguments.fitting),
+        Command::Fit(Kind::OrderedLogit(arguments)) => {
+            fit(arguments.apply(Ordered::logit()), &arguments.fitting)
+        }
+        Command::Fit(Kind::OrderedProbit(arguments)) => {
+            fit(arguments.apply(Ordered::probit()), &arguments.fitting)
+        }
+        Command::Fit(Kind::MultivariateProbit(fitting)) => fit(MultivariateProbit::new(), &fitting),
+        Command::Fit(Kind::Polychoric(arguments)) => {
+            fit(arguments.scales.model(), &arguments.fitting)
+        }
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
     }
@@ -68,6 +80,7 @@ fn table(
         (TableName::Statistics, _) => report.table("statistics"),
         (TableName::Anova, _) => report.table("anova"),
         (TableName::Ratios, _) => report.table("ratios"),
+        (TableName::Correlations, _) => report.table("correlations"),
         (TableName::Covariance, _) => {
             Some(matrix("covariance", "Covariance", fit.estimates().covariance()))
         }
@@ -90,7 +103,16 @@ fn table(
         (TableName::Profile, AnyFit::Generalized(fit)) => {
             Some(fit.profile_table(data, arguments.output.level)?)
         }
-        (TableName::Deviance | TableName::Tests | TableName::Profile, _) => None,
+        (TableName::ProportionalOdds, AnyFit::Categorical(fit)) => {
+            Some(ProportionalOdds::table(&fit.proportional_odds_by_term(data)?))
+        }
+        (
+            TableName::Deviance
+            | TableName::Tests
+            | TableName::Profile
+            | TableName::ProportionalOdds,
+            _,
+        ) => None,
     };
     table.ok_or_else(|| {
         Failure::Usage(
@@ -101,19 +123,44 @@ fn table(
 
 fn predict(arguments: &Predict) -> Result<(), Failure> {
     let (fit, data) = (AnyFit::load(&arguments.model)?, arguments.data.open()?);
-    let predictions =
-        fit.predict_interval(&data, arguments.interval.into(), arguments.output.level.fraction())?;
+    let ([event, given], level) =
+        (arguments.event.outcomes().map_err(Failure::Usage)?, arguments.output.level.fraction());
+    let predictions = match &fit {
+        _ if event.is_empty() => fit.predict_interval(&data, arguments.interval.into(), level)?,
+        AnyFit::JointProbit(fit) => fit.probability(&data, &event, &given, level)?,
+        _ => return Err(Failure::Usage("--event is for a multivariate probit".to_owned())),
+    };
     print(&predictions.report(), arguments.output.format_or(Format::Csv))
 }
 
 fn correlate(arguments: &Correlate) -> Result<(), Failure> {
-    let data = arguments.data.open()?;
-    let columns: Vec<&str> = arguments.columns.iter().map(String::as_str).collect();
-    let correlations = match &arguments.frequencies {
-        Some(frequencies) => Correlations::with_frequencies(&data, &columns, frequencies)?,
-        None => Correlations::new(&data, &columns)?,
+    let has_options = arguments.pairwise || arguments.scales != Scales::default();
+    let is_latent = match arguments.method {
+        Some(MethodName::Pearson) if has_options => {
+            return Err(Failure::Usage(
+                "the polychoric options do not go with --method pearson".to_owned(),
+            ));
+        }
+        method => has_options || matches!(method, Some(MethodName::Polychoric)),
     };
-    print(&correlations.report(arguments.output.level), arguments.output.format_or(Format::Text))
+    let (data, level) = (arguments.data.open()?, arguments.output.level);
+    let columns: Vec<&str> = arguments.columns.iter().map(String::as_str).collect();
+    let report = match &arguments.frequencies {
+        _ if is_latent => {
+            let model = arguments
+                .frequencies
+                .iter()
+                .fold(arguments.scales.model(), Polychoric::frequencies);
+            if arguments.pairwise { model.pairwise() } else { model }
+                .correlate(&data, &columns)?
+                .report(level)
+        }
+        Some(frequencies) => {
+            Correlations::with_frequencies(&data, &columns, frequencies)?.report(level)
+        }
+        None => Correlations::new(&data, &columns)?.report(level),
+    };
+    print(&report, arguments.output.format_or(Format::Text))
 }
 
 fn print(report: &Report, format: Format) -> Result<(), Failure> {

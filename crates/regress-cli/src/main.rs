@@ -1,6 +1,7 @@
 //! The `regress` program: arguments in, calls to the library, text out.
 
 mod arguments;
+mod categories;
 mod commands;
 mod data;
 mod failure;

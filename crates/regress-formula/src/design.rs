@@ -9,7 +9,7 @@ use regress_linalg::{Layout, Origin, Storage};
 use crate::learn::{Learned, Lessons, learn};
 use crate::plan::{Coded, Node, Plan, Schema, Shape, compile, find_column};
 use crate::syntax::quoted;
-use crate::{Error, Fingerprint, Formula, MOST_COLUMNS, Tally, Weights};
+use crate::{Error, Fingerprint, Formula, MOST_COLUMNS, Role, Tally, Weights};
 
 /// Up to this many cells of factors are quicker as columns of zeros and ones than as codes.
 const MOST_DENSE_CELLS: usize = 4;
@@ -44,6 +44,8 @@ pub struct ResponseColumn<'a> {
     pub label: &'a str,
     /// Its categories in order, if it does not hold numbers.
     pub levels: &'a [String],
+    /// Whether its categories are numbers, or were put in a stated order.
+    pub is_ordered: bool,
     /// Whether its numbers stand for false and true.
     pub is_boolean: bool,
 }
@@ -230,9 +232,25 @@ impl DesignSpec {
             |(variable, learned)| ResponseColumn {
                 label: &variable.value.label,
                 levels: if let Learned::Levels(levels) = learned { &levels.names } else { &[] },
+                is_ordered: matches!(learned, Learned::Levels(levels) if levels.is_ordered(variable)),
                 is_boolean: variable.value.node.is_boolean(&self.plan.inputs),
             },
         )
+    }
+
+    /// What the response is to the model.
+    pub fn role(&self) -> Role {
+        self.plan.interpretation.role
+    }
+
+    /// The columns that predict one of the outcomes, in the order in which the formula gives them.
+    /// They are all the columns, unless `|` gives each outcome its own.
+    pub fn columns_for(&self, outcome: usize) -> Vec<usize> {
+        let Some(terms) = self.plan.parts.get(outcome) else {
+            return (0..self.names.len()).collect();
+        };
+        let columns = terms.iter().flat_map(|&term| self.terms[term].columns.clone());
+        (0..usize::from(self.plan.intercept)).chain(columns).collect()
     }
 
     /// The weights.

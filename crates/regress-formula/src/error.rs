@@ -6,7 +6,7 @@ use std::ops::Range;
 use regress_data::Place;
 use unicode_width::UnicodeWidthStr;
 
-use crate::MOST_COLUMNS;
+use crate::{MOST_CATEGORIES, MOST_COLUMNS};
 
 /// A failure to parse a formula, or to apply it to data.
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +81,14 @@ pub enum Error {
     )]
     TooManyLevels {
         /// The factor.
+        term: String,
+    },
+    /// An outcome has more values than it may have categories.
+    #[error(
+        "`{term}` has more than {MOST_CATEGORIES} categories\n  help: merge some of them, or fit a model for numbers"
+    )]
+    TooManyCategories {
+        /// The outcome.
         term: String,
     },
     /// A weight is negative, or a frequency is not a whole number.

@@ -30,4 +30,4 @@ pub use error::{Error, Excerpt};
 pub use matrix::DesignMatrix;
 pub use plan::{MOST_COLUMNS, Weights};
 pub use rows::{Blocks, Encoded, Fingerprint, Mode, Purpose, Reader, Tally};
-pub use syntax::{Formula, quoted};
+pub use syntax::{Formula, Interpretation, MOST_CATEGORIES, Role, quoted};

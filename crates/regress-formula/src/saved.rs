@@ -12,11 +12,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::learn::{Learned, Lessons, Levels, OrthogonalBasis};
 use crate::plan::{Schema, Shape, Variable, compile};
-use crate::{DesignSpec, Formula, Weights};
+use crate::{DesignSpec, Formula, Interpretation, Weights};
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     formula: String,
+    #[serde(default, skip_serializing_if = "Interpretation::is_default")]
+    interpretation: Interpretation,
     weights: Option<Weights>,
     /// The columns that the formula mentions. One that it only removes has no type.
     columns: Vec<(String, Option<Kind>)>,
@@ -34,6 +36,7 @@ impl Serialize for DesignSpec {
             plan.inputs.iter().map(|input| (&input.name, input.kind)).collect();
         let mut saved = Saved {
             formula: plan.formula.clone(),
+            interpretation: plan.interpretation.clone(),
             weights: self.weights().cloned(),
             columns: plan
                 .mentioned
@@ -66,15 +69,24 @@ impl Serialize for DesignSpec {
 
 impl<'de> Deserialize<'de> for DesignSpec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Saved { formula, weights, columns, statistics, mut levels, mut polynomials, names } =
-            Saved::deserialize(deserializer)?;
+        let Saved {
+            formula,
+            interpretation,
+            weights,
+            columns,
+            statistics,
+            mut levels,
+            mut polynomials,
+            names,
+        } = Saved::deserialize(deserializer)?;
         let lacks =
             |label: &str| D::Error::custom(format!("the design lacks what `{label}` learned"));
 
         let (column_names, kinds): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let kind =
             |column: usize| kinds[column].ok_or(regress_data::Error::NoSuchColumn { column });
-        let formula = Formula::parse(&formula).map_err(D::Error::custom)?;
+        let formula =
+            Formula::parse(&formula).map_err(D::Error::custom)?.interpreted(interpretation);
         let plan =
             compile(&formula, weights.as_ref(), Schema { names: &column_names, kind: &kind })
                 .map_err(D::Error::custom)?;

@@ -8,7 +8,8 @@ use regress_inference::{Estimates, Level};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Custom, Error, Fit, Fitted, Generalized, IntervalKind, Linear, Predictions, Residuals,
+    Categorical, Custom, Error, Fit, Fitted, Generalized, IntervalKind, JointProbit, Latent,
+    Linear, Predictions, Residuals,
 };
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
@@ -56,6 +57,12 @@ kinds! {
     Linear,
     /// A generalized linear model.
     Generalized,
+    /// A multinomial or an ordered model.
+    Categorical,
+    /// A multivariate probit.
+    JointProbit,
+    /// A regression on polychoric correlations.
+    Latent,
     /// The user's own likelihood.
     Custom,
 }

@@ -69,18 +69,7 @@ impl Correlations {
         columns: &[&str],
         frequencies: Option<Weights>,
     ) -> Result<Self, Error> {
-        let mut names: Vec<String> = Vec::new();
-        for (column, name) in data.names().iter().enumerate().filter(|_| columns.is_empty()) {
-            let is_counts = frequencies.as_ref().is_some_and(|counts| counts.column() == name);
-            if !name.is_empty() && !is_counts && data.kind(column)? != Kind::Label {
-                names.push(name.clone());
-            }
-        }
-        for &name in columns {
-            if !names.iter().any(|known| known == name) {
-                names.push(name.to_owned());
-            }
-        }
+        let names = chosen_columns(data, columns, frequencies.as_ref(), |_| false)?;
         let design = DesignSpec::of_numbers(&names, frequencies.as_ref(), data)?;
         if names.len() < 2 {
             return Err(Error::TooFewColumns { found: names.len() });
@@ -188,6 +177,29 @@ impl Correlations {
         }
         report
     }
+}
+
+/// The named columns, once each. If none is named, all that hold numbers or are wanted anyway.
+pub(crate) fn chosen_columns(
+    data: &dyn Source,
+    columns: &[&str],
+    weights: Option<&Weights>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<String>, Error> {
+    let mut names: Vec<String> = Vec::new();
+    for (column, name) in data.names().iter().enumerate().filter(|_| columns.is_empty()) {
+        let is_counts = weights.is_some_and(|counts| counts.column() == name);
+        if !name.is_empty() && !is_counts && (is_wanted(name) || data.kind(column)? != Kind::Label)
+        {
+            names.push(name.clone());
+        }
+    }
+    for &name in columns {
+        if !names.iter().any(|known| known == name) {
+            names.push(name.to_owned());
+        }
+    }
+    Ok(names)
 }
 
 /// Results that programs get for every pair, and people for a single pair: key, label and value.

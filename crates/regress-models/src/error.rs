@@ -27,6 +27,56 @@ pub enum Error {
         /// The way out.
         help: &'static str,
     },
+    /// An outcome that must be ordered is text, and its order was not stated.
+    #[error(
+        "`{column}` holds text, and the order of its categories is not stated\n  help: list {} from lowest to highest with --levels, with .levels() in Rust, or with factor(…, levels = c(…)) in the formula",
+        levels.iter().map(|level| format!("{level:?}")).collect::<Vec<_>>().join(", ")
+    )]
+    Unordered {
+        /// The outcome.
+        column: String,
+        /// Its categories, in no meaningful order.
+        levels: Vec<String>,
+    },
+    /// The likelihood of a multivariate probit is greatest where the correlations are not valid.
+    #[error(
+        "the likelihood is greatest where the latent errors of {} are perfectly related, so their correlations have no valid estimate\n  help: this happens when some combination of the outcomes never occurs; merge or leave out one of them",
+        outcomes.join(", ")
+    )]
+    SingularCorrelations {
+        /// The outcomes that are involved.
+        outcomes: Vec<String>,
+    },
+    /// An event is not one of a multivariate probit's.
+    #[error("{problem}\n  help: the outcomes are {known}")]
+    UnknownEvent {
+        /// What is wrong with it.
+        problem: String,
+        /// The outcomes and their levels, as a list for people.
+        known: String,
+    },
+    /// A variable of a latent correlation cannot be used as was asked.
+    #[error("`{column}` {problem}\n  help: {help}")]
+    UnsuitableVariable {
+        /// The variable.
+        column: String,
+        /// What is wrong with it.
+        problem: &'static str,
+        /// The way out.
+        help: &'static str,
+    },
+    /// A design was learned for another kind of model.
+    #[error("the design was not learned under this model's interpretation of a formula")]
+    Uninterpreted,
+    /// The equations of a model have too many coefficients together.
+    #[error(
+        "the model's equations have {coefficients} coefficients, and the limit is {}\n  help: use fewer terms, or fewer categories",
+        regress_formula::MOST_COLUMNS
+    )]
+    TooManyCoefficients {
+        /// How many they have.
+        coefficients: usize,
+    },
     /// The search for the maximum of the likelihood failed.
     #[error("the fit did not converge: {reason}")]
     NotConverged {

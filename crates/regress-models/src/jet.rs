@@ -11,9 +11,9 @@ use regress_inference::{log_normal_tail, stirling_error};
 /// derivatives follow by the chain rule.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Jet<const N: usize> {
-    pub(super) value: f64,
-    pub(super) gradient: [f64; N],
-    pub(super) hessian: [[f64; N]; N],
+    pub(crate) value: f64,
+    pub(crate) gradient: [f64; N],
+    pub(crate) hessian: [[f64; N]; N],
 }
 
 impl<const N: usize> From<f64> for Jet<N> {
@@ -23,7 +23,7 @@ impl<const N: usize> From<f64> for Jet<N> {
 }
 
 impl<const N: usize> Jet<N> {
-    pub(super) fn parameter(place: usize, value: f64) -> Self {
+    pub(crate) fn parameter(place: usize, value: f64) -> Self {
         Self { gradient: from_fn(|i| f64::from(i == place)), ..value.into() }
     }
 

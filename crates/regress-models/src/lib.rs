@@ -13,27 +13,38 @@
 //! ```
 
 mod any_fit;
+mod categorical;
 mod correlation;
 mod custom;
+mod equations;
 mod error;
 mod fit;
 mod glm;
+mod jet;
+mod latent;
 mod linear;
 mod model;
+mod multivariate;
 mod prediction;
 mod residuals;
 mod sample;
 mod solver;
+mod summary;
 mod warning;
 
 pub use any_fit::AnyFit;
+pub use categorical::{Categorical, Multinomial, Ordered, ProportionalOdds};
 pub use correlation::Correlations;
-pub use custom::{Custom, Jet, MaximumLikelihood};
+pub use custom::{Custom, MaximumLikelihood};
 pub use error::Error;
 pub use fit::{Fit, Fitted};
-pub use glm::{Family, Generalized, Glm, Link, PseudoRSquared, ResidualKind, TermTest};
+pub use glm::{Family, Generalized, Glm, Link, ResidualKind, TermTest};
+pub use jet::Jet;
+pub use latent::{Latent, LatentCorrelations, LatentPair, PairKind, Polychoric, Threshold};
 pub use linear::{Linear, Ols};
 pub use model::Model;
+pub use multivariate::{JointProbit, MultivariateProbit};
 pub use prediction::{IntervalKind, Prediction, Predictions, Support};
 pub use residuals::Residuals;
+pub use summary::PseudoRSquared;
 pub use warning::Warning;

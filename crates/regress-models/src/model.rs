@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use regress_data::{Columns, Matrix, Source};
-use regress_formula::{DesignSpec, Formula, Weights};
+use regress_formula::{DesignSpec, Formula, Interpretation, Role, Weights};
 
 use crate::{Error, Fit, Fitted};
 
@@ -17,6 +17,11 @@ pub trait Model: Sized {
 
     /// The weights, if any.
     fn weighting(&self) -> Option<&Weights>;
+
+    /// How the model reads a formula. A design for [`Self::fit_design`] must be learned under this.
+    fn interpretation(&self) -> Interpretation {
+        Interpretation::default()
+    }
 
     /// Weighs rows by a column of precisions: a row's variance is the dispersion over its weight.
     fn weights(self, column: impl Into<String>) -> Self {
@@ -49,7 +54,8 @@ pub trait Model: Sized {
         formula: &Formula,
         data: &dyn Source,
     ) -> Result<Fit<Self::Fitted>, Error> {
-        self.fit_design(Arc::new(DesignSpec::learn(formula, self.weighting(), data)?), data)
+        let formula = formula.clone().interpreted(self.interpretation());
+        self.fit_design(Arc::new(DesignSpec::learn(&formula, self.weighting(), data)?), data)
     }
 
     /// Fits a formula, such as `"y ~ x * group"`, to a table, to borrowed columns or to a file.
@@ -91,6 +97,9 @@ fn fit_numbered<'a, M: Model>(
     /// Such a design depends only on its width, and making it would be a third of a small fit.
     static DESIGNS: [OnceLock<Arc<DesignSpec>>; 64] = [const { OnceLock::new() }; 64];
 
+    if model.interpretation().role != Role::Response {
+        return model.fit("y ~ .", &columns.with("y", y)?);
+    }
     let slot = DESIGNS.get(columns.names().len()).filter(|_| model.weighting().is_none());
     let data = columns.with("y", y)?;
     let design = match slot.and_then(OnceLock::get) {

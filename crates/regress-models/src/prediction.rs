@@ -11,7 +11,7 @@ use regress_inference::report::{Property, Report, ResultTable, Section, Style};
 use regress_inference::{Interval, Level};
 use regress_linalg::{Basis, Precision};
 
-use crate::{Error, Fit, Warning};
+use crate::{Error, Fit, Link, Warning};
 
 /// What an interval around a prediction is meant to contain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,18 @@ pub enum IntervalKind {
     Confidence,
     /// A new observation at that row.
     Prediction,
+}
+
+impl IntervalKind {
+    /// Refuses an interval for a new observation where what is predicted is a probability.
+    pub(crate) fn check_for_probability(self) -> Result<(), Error> {
+        match self {
+            Self::Confidence => Ok(()),
+            Self::Prediction => Err(Error::Unsupported(
+                "this model predicts a probability, which has only a confidence interval",
+            )),
+        }
+    }
 }
 
 /// How a row stands to the data that the model was fitted to.
@@ -67,7 +79,20 @@ impl Prediction {
         }
     }
 
-    /// The predicted mean of the response, as the formula writes it.
+    /// A probability from its log-odds, with the interval that Wald's for those maps to.
+    pub(crate) fn of_log_odds(log_odds: f64, error: f64, critical: f64) -> Self {
+        let chance = |log_odds: f64| Link::Logit.mean(log_odds.clamp(-f64::MAX, f64::MAX));
+        // Only separation makes an outcome certain, and then nothing says how nearly.
+        let error = if log_odds.is_finite() { error } else { f64::NAN };
+        let estimate = chance(log_odds);
+        Self::new(
+            estimate,
+            estimate * chance(-log_odds) * error,
+            Interval::around(log_odds, critical * error).map(chance),
+        )
+    }
+
+    /// The predicted mean of the response, as the formula writes it, or the predicted probability.
     pub fn estimate(&self) -> f64 {
         self.estimate
     }
@@ -93,10 +118,32 @@ impl Prediction {
     }
 }
 
+/// What a model predicts beside its one main number.
+#[derive(Clone, Debug)]
+pub(crate) enum Parts {
+    None,
+    /// The probability of each category. The main one is that of the likeliest.
+    Categories(Vec<String>),
+    /// The probability of each of some events, and what the main one is the probability of.
+    Events(Vec<String>, String),
+}
+
+impl Parts {
+    fn labels(&self) -> &[String] {
+        match self {
+            Self::None => &[],
+            Self::Categories(labels) | Self::Events(labels, _) => labels,
+        }
+    }
+}
+
 /// A [`Prediction`] for each row of some data, in order. It dereferences to a slice of them.
 #[derive(Clone, Debug)]
 pub struct Predictions {
     rows: Vec<Prediction>,
+    parts: Parts,
+    /// Those of the parts, row after row.
+    probabilities: Vec<Prediction>,
     kind: IntervalKind,
     level: Level,
     response: String,
@@ -109,9 +156,21 @@ impl Predictions {
     /// missing values, rows that the data cannot determine, and the marks of extrapolation.
     pub(crate) fn gather<T>(
         fit: &Fit<T>,
-        (precision, relations): (Precision, Option<&Basis>),
+        reading: (Precision, &[&Basis]),
+        data: &dyn Source,
+        interval: (IntervalKind, Level),
+        predict: impl Fn(&Encoded<'_>) -> Result<Vec<Prediction>, Error> + Sync,
+    ) -> Result<Self, Error> {
+        Self::gather_parts(fit, reading, data, interval, Parts::None, predict)
+    }
+
+    /// As [`Self::gather`], where each row's main prediction is followed by those of the parts.
+    pub(crate) fn gather_parts<T>(
+        fit: &Fit<T>,
+        (precision, relations): (Precision, &[&Basis]),
         data: &dyn Source,
         (kind, level): (IntervalKind, Level),
+        parts: Parts,
         predict: impl Fn(&Encoded<'_>) -> Result<Vec<Prediction>, Error> + Sync,
     ) -> Result<Self, Error> {
         let design = &fit.design;
@@ -121,43 +180,52 @@ impl Predictions {
             Purpose::PredictMeans
         };
         let (reader, extent) = (Reader::new(design, data, purpose)?, fit.sample.extent(design));
-        let mut rows = Vec::with_capacity(data.rows().unwrap_or(0));
+        let (expected, count) = (data.rows().unwrap_or(0), parts.labels().len());
+        let (mut rows, mut probabilities) =
+            (Vec::with_capacity(expected), Vec::with_capacity(expected * count));
         reader.fold(
             precision,
             || (),
             |(), blocks| {
-                let mut rows = Vec::new();
+                let (mut rows, mut probabilities) = (Vec::new(), Vec::new());
                 while let Some(encoded) = blocks.advance()? {
                     let (covered, start) = (encoded.covered(), rows.len());
                     rows.resize(start + covered.len(), Prediction::none(Support::MissingValue));
-                    let departures = relations
-                        .map(|basis| basis.departures(design.layout(), &encoded.block))
-                        .transpose()?
-                        .unwrap_or_default();
-                    let broken = (0..).map(|row| {
-                        departures
-                            .iter()
-                            .find(|(_, missed)| missed[row] != 0.0)
-                            .map(|&(column, _)| column)
-                    });
-                    let judged = extent.support(&encoded)?.into_iter().zip(broken);
-                    for ((index, prediction), (support, broken)) in
-                        encoded.indexes().zip(predict(&encoded)?).zip(judged)
+                    probabilities
+                        .resize(rows.len() * count, Prediction::none(Support::MissingValue));
+                    let mut departures = Vec::new();
+                    for basis in relations {
+                        departures.extend(basis.departures(design.layout(), &encoded.block)?);
+                    }
+                    let (predicted, supports) = (predict(&encoded)?, extent.support(&encoded)?);
+                    for (row, (index, predicted)) in
+                        encoded.indexes().zip(predicted.chunks(1 + count)).enumerate()
                     {
-                        rows[start + index - covered.start] = match broken {
-                            Some(aliased) => Prediction::none(Support::Undetermined { aliased }),
-                            None if prediction.support != Support::Interpolation => prediction,
+                        let broken = departures.iter().find(|(_, missed)| missed[row] != 0.0);
+                        let judged = |prediction: &Prediction| match broken {
+                            Some(&(aliased, _)) => {
+                                Prediction::none(Support::Undetermined { aliased })
+                            }
+                            None if prediction.support != Support::Interpolation => *prediction,
                             None if !prediction.estimate.is_finite() => {
                                 Prediction::none(Support::OutsideModel)
                             }
-                            None => Prediction { support, ..prediction },
+                            None => Prediction { support: supports[row], ..*prediction },
                         };
+                        let place = start + index - covered.start;
+                        rows[place] = judged(&predicted[0]);
+                        for (slot, part) in
+                            probabilities[place * count..].iter_mut().zip(&predicted[1..])
+                        {
+                            *slot = judged(part);
+                        }
                     }
                 }
-                Ok::<_, Error>(rows)
+                Ok::<_, Error>((rows, probabilities))
             },
-            |later| {
+            |(later, their_parts)| {
                 rows.extend(later);
+                probabilities.extend(their_parts);
                 Ok(())
             },
         )?;
@@ -170,13 +238,44 @@ impl Predictions {
             }
             _ => Vec::new(),
         };
-        let response = design.response().unwrap_or_default().to_owned();
-        Ok(Self { rows, kind, level, response, names: design.names().clone(), warnings })
+        let response = match &parts {
+            Parts::Events(_, main) => main.clone(),
+            _ => design.response().unwrap_or_default().to_owned(),
+        };
+        Ok(Self {
+            rows,
+            parts,
+            probabilities,
+            kind,
+            level,
+            response,
+            names: design.names().clone(),
+            warnings,
+        })
     }
 
     /// The predicted means, with NaN where there is none.
     pub fn estimates(&self) -> Vec<f64> {
         self.iter().map(Prediction::estimate).collect()
+    }
+
+    /// What [`Self::probabilities`] are the probabilities of: the categories of a multinomial or an
+    /// ordered model, or each outcome's event in a multivariate probit. Other models have none.
+    pub fn labels(&self) -> &[String] {
+        self.parts.labels()
+    }
+
+    /// One row's probability for each of the [labels](Self::labels): none past the last row.
+    pub fn probabilities(&self, row: usize) -> &[Prediction] {
+        self.probabilities.chunks(self.labels().len().max(1)).nth(row).unwrap_or_default()
+    }
+
+    /// The likeliest category at a row, or the first of those that tie. The row's own prediction is
+    /// its probability. There is none where the row has no prediction, or the model no categories.
+    pub fn likeliest(&self, row: usize) -> Option<&str> {
+        let Parts::Categories(labels) = &self.parts else { return None };
+        let is_likeliest = |category: &Prediction| category.estimate == self.rows[row].estimate;
+        Some(&labels[self.probabilities(row).iter().position(is_likeliest)?])
     }
 
     /// What to know before using the predictions.
@@ -200,11 +299,42 @@ impl Predictions {
         let flag = |row: &Prediction| {
             (row.support != Support::MissingValue).then(|| row.is_extrapolation())
         };
-        let table = ResultTable::new("predictions", "Predictions")
+        let mut table = ResultTable::new("predictions", "Predictions");
+        if let Parts::Categories(_) = self.parts {
+            let likeliest =
+                (0..self.len()).map(|row| self.likeliest(row).unwrap_or_default().to_owned());
+            table = table.text("category", "Likeliest", likeliest);
+        }
+        table = table
             .numbers("estimate", "Estimate", Style::Estimate, self.iter().map(Prediction::estimate))
-            .intervals(self.level, self.iter().map(Prediction::interval))
-            .flags("extrapolation", "Extrapolation", self.iter().map(flag))
-            .text("note", "Note", self.iter().map(note));
+            .intervals(self.level, self.iter().map(Prediction::interval));
+        for (place, label) in self.labels().iter().enumerate() {
+            let column = || self.probabilities.iter().skip(place).step_by(self.labels().len());
+            table = table
+                .numbers(
+                    &format!("p_{label}"),
+                    &format!("P({label})"),
+                    Style::Estimate,
+                    column().map(Prediction::estimate),
+                )
+                .numbers(
+                    &format!("lower_{label}"),
+                    "Lower",
+                    Style::Estimate,
+                    column().map(|part| part.interval.lower),
+                )
+                .numbers(
+                    &format!("upper_{label}"),
+                    "Upper",
+                    Style::Estimate,
+                    column().map(|part| part.interval.upper),
+                );
+        }
+        table = table.flags("extrapolation", "Extrapolation", self.iter().map(flag)).text(
+            "note",
+            "Note",
+            self.iter().map(note),
+        );
         let kind = if self.kind == IntervalKind::Prediction { "prediction" } else { "confidence" };
         Report {
             title: format!(

@@ -110,7 +110,7 @@ pub(crate) fn numeric_response(design: &DesignSpec) -> Result<&str, Error> {
         (Some(only), None) if only.levels.is_empty() => return Ok(response),
         (_, None) => (
             "holds categories, but this model needs numbers",
-            "for two categories, fit a logit model",
+            "fit a logit model to two categories, and a multinomial or an ordered model to more",
         ),
         _ => (
             "has several columns, but this model takes one",

@@ -33,10 +33,38 @@ pub enum Warning {
         /// How many rows are predicted perfectly.
         rows: usize,
     },
+    /// The same in a model of several categories, where some can be ruled out at some rows.
+    RuledOut {
+        /// The coefficients that have no finite estimate.
+        columns: Vec<String>,
+        /// How many rows have a category ruled out.
+        rows: usize,
+    },
     /// The counts vary no more than Poisson counts, so a negative binomial fit is the Poisson fit.
     NoOverdispersion,
     /// The weights of a binomial model, which count trials, make fractions of successes.
     FractionalTrials,
+    /// The weights of a model of categories, which count trials, are not whole.
+    FractionalWeights,
+    /// A table's empty cells put its polychoric correlation at ±1, so an observation's worth was
+    /// moved into two of them.
+    EmptyCells {
+        /// The two variables.
+        pair: [String; 2],
+    },
+    /// One variable determines another, so their latent correlation is ±1.
+    PerfectCorrelation {
+        /// The two variables.
+        pair: [String; 2],
+    },
+    /// Correlations that were estimated pair by pair are those of no distribution, and the matrix
+    /// was replaced by the nearest that is.
+    NotPositiveDefinite {
+        /// The least eigenvalue of the estimates.
+        eigenvalue: f64,
+        /// The greatest change in a correlation.
+        change: f64,
+    },
     /// A column does not vary.
     Constant {
         /// The column.
@@ -65,10 +93,13 @@ impl Warning {
         match self {
             Self::Missing { .. } => "missing",
             Self::Aliased { .. } => "aliased",
-            Self::Unbounded { .. } => "unbounded",
+            Self::Unbounded { .. } | Self::RuledOut { .. } => "unbounded",
             Self::NoOverdispersion => "no_overdispersion",
-            Self::FractionalTrials => "fractional_trials",
+            Self::FractionalTrials | Self::FractionalWeights => "fractional_trials",
             Self::Constant { .. } => "constant",
+            Self::EmptyCells { .. } => "empty_cells",
+            Self::PerfectCorrelation { .. } => "perfect_correlation",
+            Self::NotPositiveDefinite { .. } => "not_positive_definite",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
             Self::UnitWeight { .. } => "unit_weight",
@@ -94,6 +125,11 @@ impl fmt::Display for Warning {
             Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
             Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so the data give no finite estimate of {}", columns.join(", ")),
+            Self::RuledOut { columns, rows } => write!(f, "separation: in {rows} of the rows some category can be ruled out, so the data give no finite estimate of {}", columns.join(", ")),
+            Self::FractionalWeights => f.write_str("weights count trials, but these are not whole; if they are only relative, standard errors and tests depend on their scale"),
+            Self::EmptyCells { pair: [x, y] } => write!(f, "empty cells in the table of {x} by {y} would put their correlation at ±1, so half an observation was moved into each of two of them, keeping the margins"),
+            Self::PerfectCorrelation { pair: [x, y] } => write!(f, "{x} and {y} agree perfectly, so their correlation is ±1 and has no standard error"),
+            Self::NotPositiveDefinite { eigenvalue, change } => write!(f, "the matrix of the pairs' correlations is not positive definite (its least eigenvalue is {}), so the nearest that is takes its place; no correlation moved by more than {}", significant(*eigenvalue, 3), significant(*change, 3)),
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),

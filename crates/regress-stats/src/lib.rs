@@ -73,8 +73,9 @@ pub mod prelude {
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, Format, Saved};
     pub use regress_models::{
-        AnyFit, Correlations, Family, Fit, Generalized, Glm, IntervalKind, Linear, Link,
-        MaximumLikelihood, Model, Ols, ResidualKind, Support, Warning,
+        AnyFit, Categorical, Correlations, Family, Fit, Generalized, Glm, IntervalKind,
+        JointProbit, Latent, Linear, Link, MaximumLikelihood, Model, Multinomial,
+        MultivariateProbit, Ols, Ordered, Polychoric, ResidualKind, Support, Warning,
     };
 
     pub use crate::datasets;

@@ -1,6 +1,7 @@
 //! The `regress` program, run as a user would run it.
 
 mod cases;
+mod categorical;
 mod commands;
 mod glm;
 

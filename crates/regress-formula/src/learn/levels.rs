@@ -9,7 +9,7 @@ use regress_linalg::Precision;
 use crate::error::{list, suggest};
 use crate::plan::{Factor, Node, Plan, Shape, Variable};
 use crate::rows::{Cells, Evaluator};
-use crate::{Error, MOST_COLUMNS};
+use crate::{Error, MOST_CATEGORIES, MOST_COLUMNS};
 
 /// A factor's levels in order. The first is the reference.
 #[derive(Clone, Debug)]
@@ -24,11 +24,19 @@ impl Levels {
     }
 
     pub(super) fn check_count(variable: &Variable, count: usize) -> Result<(), Error> {
-        if count > MOST_COLUMNS {
+        if count > MOST_CATEGORIES && is_outcome(variable) {
+            Err(Error::TooManyCategories { term: variable.value.label.clone() })
+        } else if count > MOST_COLUMNS {
             Err(Error::TooManyLevels { term: variable.value.label.clone() })
         } else {
             Ok(())
         }
+    }
+
+    /// Whether the order was stated or is that of numbers, and so owes nothing to the alphabet.
+    pub(crate) fn is_ordered(&self, variable: &Variable) -> bool {
+        matches!(&variable.shape, Shape::Factor(Factor { kind, order, reference: None, .. })
+            if order.is_some() || *kind != Kind::Label || self.names.iter().all(|name| number(name).is_some()))
     }
 
     /// Puts the levels that occur in the order that the formula asks for, or else sorts them.
@@ -39,7 +47,7 @@ impl Levels {
     ) -> Result<Self, Error> {
         let (label, span) = (&variable.value.label, &variable.value.span);
         let mut names = sorted(found);
-        if let Shape::Factor(Factor { kind, order, reference }) = &variable.shape {
+        if let Shape::Factor(Factor { kind, order, reference, .. }) = &variable.shape {
             if let Some(order) = order {
                 let places: HashMap<_, _> = order
                     .iter()
@@ -77,11 +85,19 @@ impl Levels {
             return Err(plan.invalid(
                 span,
                 format!("`{label}` has only the level {only:?} in the rows used"),
-                "leave it out of the formula",
+                if is_outcome(variable) {
+                    "an outcome needs at least two; check the column, and which rows were left out"
+                } else {
+                    "leave it out of the formula"
+                },
             ));
         }
         Ok(Self::new(names))
     }
+}
+
+fn is_outcome(variable: &Variable) -> bool {
+    matches!(variable.shape, Shape::Factor(Factor { is_outcome: true, .. }))
 }
 
 /// In numerical order if all are numbers, else in alphabetical order ignoring case.

@@ -37,30 +37,43 @@ pub(super) struct Expansion<'a> {
     pub(super) intercept: bool,
     /// The variables, in the order of their first mention.
     pub(super) atoms: Vec<Atom<'a>>,
-    /// The terms: main effects first, then pairs, and so on.
-    pub(super) terms: Vec<Product>,
+    /// The terms of each part: main effects first, then pairs, and so on.
+    pub(super) parts: Vec<Vec<Product>>,
     /// Variables that were crossed with themselves, and where. That is harmless only for a factor.
     pub(super) self_crossed: Vec<(usize, Range<usize>)>,
     pub(super) used_dot: bool,
 }
 
-/// Expands a right-hand side. `others` lists the columns that `.` stands for.
+/// Expands the parts of a right-hand side. `others` lists the columns that `.` stands for.
 pub(super) fn expand<'a>(
     text: &'a str,
-    predictors: &'a Expr,
+    parts: &[&'a Expr],
     others: &dyn Fn() -> Vec<&'a str>,
 ) -> Result<Expansion<'a>, Error> {
     let expansion = Expansion {
         intercept: true,
         atoms: Vec::new(),
-        terms: Vec::new(),
+        parts: Vec::new(),
         self_crossed: Vec::new(),
         used_dot: false,
     };
     let mut algebra = Algebra { text, others, expansion, numbers: HashMap::default(), steps: 0 };
-    let mut terms = algebra.terms(predictors, false)?;
-    terms.sort_by_key(Vec::len);
-    Ok(Expansion { terms, ..algebra.expansion })
+    for (place, part) in parts.iter().enumerate() {
+        let intercept = std::mem::replace(&mut algebra.expansion.intercept, true);
+        let mut terms = algebra.terms(part, false)?;
+        if place > 0 && algebra.expansion.intercept != intercept {
+            let problem = "some outcomes have an intercept and others do not";
+            return Err(invalid(
+                text,
+                &part.span,
+                problem,
+                "remove it from all of them, or from none",
+            ));
+        }
+        terms.sort_by_key(Vec::len);
+        algebra.expansion.parts.push(terms);
+    }
+    Ok(algebra.expansion)
 }
 
 struct Algebra<'a, 'b> {

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use regress_data::Kind;
 
 use super::algebra::{self, Expansion, Source};
-use super::{Expression, Input, Node, Plan, Shape, Statistic, Summary, Weights, coding};
+use super::{Expression, Input, Node, Plan, Shape, Statistic, Summary, Weights, coding, response};
 use crate::error::{invalid, suggest};
 use crate::syntax::{Argument, Expr, Form};
-use crate::{Error, Excerpt, Formula};
+use crate::{Error, Excerpt, Formula, Role};
 
 /// The columns that a formula can name.
 #[derive(Clone, Copy)]
@@ -56,8 +56,8 @@ pub(crate) fn compile(
             .for_each(|response| response.for_each_name(&mut |name| excluded.push(name)));
         schema.names.iter().map(String::as_str).filter(|name| !excluded.contains(name)).collect()
     };
-    let Expansion { intercept, atoms, mut terms, self_crossed, used_dot } =
-        algebra::expand(text, &formula.predictors, &others)?;
+    let Expansion { intercept, atoms, mut parts, self_crossed, used_dot } =
+        algebra::expand(text, &response::parts(formula)?, &others)?;
 
     let mut compiler = Compiler {
         text,
@@ -68,14 +68,14 @@ pub(crate) fn compile(
         known_statistics: HashMap::default(),
     };
     let mut in_use = vec![false; atoms.len()];
-    terms.iter().flatten().for_each(|&atom| in_use[atom] = true);
+    parts.iter().flatten().flatten().for_each(|&atom| in_use[atom] = true);
     let (mut variables, mut offsets) = (Vec::with_capacity(atoms.len()), Vec::new());
     let mut numbers = vec![None; atoms.len()];
     for (number, atom) in atoms.into_iter().enumerate().filter(|&(number, _)| in_use[number]) {
         if let Source::Call(call @ Expr { form: Form::Call(name, arguments), span }) = atom.source
             && name == "offset"
         {
-            if terms.iter().any(|term| term.len() > 1 && term.contains(&number)) {
+            if parts.iter().flatten().any(|term| term.len() > 1 && term.contains(&number)) {
                 return Err(invalid(
                     text,
                     span,
@@ -91,9 +91,11 @@ pub(crate) fn compile(
             variables.push(compiler.variable(atom)?);
         }
     }
-    terms.retain_mut(|term| {
-        term.iter_mut().all(|atom| numbers[*atom].map(|number| *atom = number).is_some())
-    });
+    for terms in &mut parts {
+        terms.retain_mut(|term| {
+            term.iter_mut().all(|atom| numbers[*atom].map(|number| *atom = number).is_some())
+        });
+    }
 
     for (atom, span) in self_crossed {
         if let Some(variable) = numbers[atom].map(|number| &variables[number])
@@ -114,13 +116,8 @@ pub(crate) fn compile(
         expression.node.for_each_input(|input| compiler.inputs[input].is_predictor = true);
     }
 
-    let predictors = variables.len();
-    for response in formula.response.iter().flat_map(|response| match &response.form {
-        Form::Call(name, columns) if name == "cbind" && !columns.is_empty() => {
-            columns.iter().map(|column| &column.value).collect()
-        }
-        _ => vec![response],
-    }) {
+    let mut predictors = variables.len();
+    for response in formula.response.iter().flat_map(response::columns) {
         let response = compiler.response(response)?;
         if let Some(same) = variables[..predictors]
             .iter()
@@ -135,17 +132,25 @@ pub(crate) fn compile(
         }
         variables.push(response);
     }
+    if formula.interpretation.role == Role::Variables {
+        compiler.check_variables(&variables, &std::mem::take(&mut parts[0]))?;
+        variables.rotate_left(std::mem::take(&mut predictors));
+    }
+    compiler.interpret(&mut variables[predictors..], &formula.interpretation)?;
+    let (terms, parts) = coding::code_parts(&parts, &variables, intercept);
     let weights = weights.map(|weights| compiler.weights(weights)).transpose()?;
 
     // What was only subtracted need not be kept: a formula does not look up what it removes.
     let is_mentioned = |column: &usize| used_dot || compiler.places[*column].is_some();
     Ok(Plan {
         formula: text.to_owned(),
+        interpretation: formula.interpretation.clone(),
         mentioned: (0..schema.names.len())
             .filter(is_mentioned)
             .map(|column| schema.names[column].clone())
             .collect(),
-        terms: coding::code(&terms, &variables, intercept),
+        terms,
+        parts,
         inputs: compiler.inputs,
         statistics: compiler.statistics,
         variables,

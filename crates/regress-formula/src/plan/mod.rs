@@ -5,6 +5,7 @@ mod arithmetic;
 mod coding;
 mod compiler;
 mod function;
+mod response;
 mod variable;
 
 use std::ops::Range;
@@ -14,8 +15,8 @@ pub(crate) use function::{Apply, Function, Output};
 use regress_data::Kind;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::error::invalid;
+use crate::{Error, Interpretation};
 
 /// The most columns that a design may have. Their sums then take 200 MB for each thread.
 pub const MOST_COLUMNS: usize = 5_000;
@@ -42,6 +43,7 @@ impl Weights {
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub(crate) formula: String,
+    pub(crate) interpretation: Interpretation,
     /// Columns that the formula mentions, by name or by `.`, in the order of the data.
     pub(crate) mentioned: Vec<String>,
     pub(crate) inputs: Vec<Input>,
@@ -49,6 +51,8 @@ pub(crate) struct Plan {
     pub(crate) variables: Vec<Variable>,
     pub(crate) intercept: bool,
     pub(crate) terms: Vec<Vec<Coded>>,
+    /// The terms of each part of the right-hand side, if `|` divides it.
+    pub(crate) parts: Vec<Vec<usize>>,
     /// The response's label, if there is one.
     pub(crate) response: Option<String>,
     /// How many of the variables belong to terms. The rest are the response's columns.
@@ -229,10 +233,18 @@ pub(crate) struct Factor {
     /// The order of the levels, if the formula gives it.
     pub(crate) order: Option<Vec<String>>,
     pub(crate) reference: Option<String>,
+    /// Whether its levels are the categories of an outcome.
+    pub(crate) is_outcome: bool,
+}
+
+impl Factor {
+    fn of(kind: Kind) -> Self {
+        Self { kind, order: None, reference: None, is_outcome: false }
+    }
 }
 
 /// A variable in a term.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Coded {
     pub(crate) variable: usize,
     /// Whether a factor's reference level has no column here.

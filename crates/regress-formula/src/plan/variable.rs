@@ -12,7 +12,7 @@ use crate::syntax::{Argument, Expr, Form, Operator};
 pub(super) const VARIABLE_FUNCTIONS: [&str; 5] =
     ["poly", "factor", "as.factor", "relevel", "offset"];
 
-const FACTOR_FUNCTIONS: [&str; 3] = ["factor", "as.factor", "relevel"];
+pub(super) const FACTOR_FUNCTIONS: [&str; 3] = ["factor", "as.factor", "relevel"];
 
 /// Even extended precision cannot tell this power from the lower ones.
 const HIGHEST_POWER: f64 = 100.0;
@@ -45,23 +45,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// A column of the response: categories if it is text or is called a factor, and else numbers.
-    pub(super) fn response(&mut self, expr: &Expr) -> Result<Variable, Error> {
-        let source = match &expr.form {
-            Form::Name(name)
-                if self
-                    .input(name, &expr.span)
-                    .is_ok_and(|input| self.inputs[input].kind == Kind::Label) =>
-            {
-                Source::Column(name)
-            }
-            Form::Call(name, _) if FACTOR_FUNCTIONS.contains(&name.as_str()) => Source::Call(expr),
-            _ => return Ok(Variable { value: self.expression(expr)?, shape: Shape::Number }),
-        };
-        self.variable(Atom { label: expr.to_string().into(), source, span: expr.span.clone() })
-    }
-
-    fn kind(&self, node: &Node) -> Kind {
+    pub(super) fn kind(&self, node: &Node) -> Kind {
         match node {
             Node::Input(input) => self.inputs[*input].kind,
             _ if node.is_boolean(&self.inputs) => Kind::Boolean,
@@ -73,7 +57,7 @@ impl Compiler<'_> {
     fn by_type(&self, node: Node) -> (Node, Shape) {
         match self.kind(&node) {
             Kind::Number => (node, Shape::Number),
-            kind => (node, Shape::Factor(Factor { kind, order: None, reference: None })),
+            kind => (node, Shape::Factor(Factor::of(kind))),
         }
     }
 
@@ -97,7 +81,7 @@ impl Compiler<'_> {
                 } else {
                     self.expression(expr)?.node
                 };
-                let factor = Factor { kind: self.kind(&node), order: None, reference: None };
+                let factor = Factor::of(self.kind(&node));
                 return Ok((node, factor));
             }
         };

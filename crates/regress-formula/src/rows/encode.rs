@@ -10,7 +10,7 @@ use super::{Evaluator, Frame, Frames, Mode, Purpose};
 use crate::design::Term;
 use crate::learn::{Learned, Recoder, powers_of};
 use crate::plan::{Coded, Node, Shape};
-use crate::{Coordinate, DesignSpec, Error};
+use crate::{Coordinate, DesignSpec, Error, Role};
 
 /// The encoded blocks of one segment of the data.
 pub struct Blocks<'a, 'b> {
@@ -61,6 +61,11 @@ impl<'a> Encoded<'a> {
     /// The precisions of the rows, if that is what the weights are.
     pub fn precisions(&self) -> Option<&'a [f64]> {
         self.frame.weights().filter(|_| self.frame.frequencies().is_none())
+    }
+
+    /// Whether the response is `cbind(successes, failures)`, if it is valid at all.
+    pub fn has_trials(&self) -> bool {
+        self.response.len() > 1 && self.frame.scan.plan.interpretation.role == Role::Response
     }
 
     /// The rows' values along one of the design's [coordinates](DesignSpec::coordinates).

@@ -1,6 +1,7 @@
 //! The syntax of formulas, which is that of R's expressions.
 
 mod expr;
+mod interpretation;
 mod parser;
 mod token;
 
@@ -8,6 +9,7 @@ use std::fmt;
 
 pub use expr::quoted;
 pub(crate) use expr::{Argument, Expr, Form, Operator};
+pub use interpretation::{Interpretation, MOST_CATEGORIES, Role};
 
 use crate::Error;
 
@@ -17,6 +19,7 @@ pub struct Formula {
     pub(crate) text: String,
     pub(crate) response: Option<Expr>,
     pub(crate) predictors: Expr,
+    pub(crate) interpretation: Interpretation,
 }
 
 impl Formula {
@@ -27,6 +30,11 @@ impl Formula {
     /// [`Error::Invalid`], with the place, if the text is not a formula.
     pub fn parse(text: &str) -> Result<Self, Error> {
         parser::parse(text)
+    }
+
+    /// The same text, as a model reads it.
+    pub fn interpreted(self, interpretation: Interpretation) -> Self {
+        Self { interpretation, ..self }
     }
 }
 

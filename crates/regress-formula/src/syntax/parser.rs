@@ -33,7 +33,7 @@ pub(super) fn parse(text: &str) -> Result<Formula, Error> {
         "an operator or the end of the formula",
         "join terms with +, and use ~ once",
     )?;
-    Ok(Formula { text: text.to_owned(), response, predictors })
+    Ok(Formula { text: text.to_owned(), response, predictors, interpretation: Default::default() })
 }
 
 struct Parser<'a> {

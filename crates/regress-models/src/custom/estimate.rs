@@ -7,10 +7,10 @@ use regress_formula::{DesignSpec, Weights};
 use regress_inference::{Distribution, Interval, Level};
 use regress_linalg::Extended;
 
-use super::{Custom, Jet, MaximumLikelihood};
+use super::{Custom, MaximumLikelihood};
 use crate::sample::numeric_response;
 use crate::solver::{Evaluation, Problem, Request, Scale, Search, Stop, Sweep, profile_interval};
-use crate::{Error, Fit};
+use crate::{Error, Fit, Jet};
 
 const SCALE: Scale = Scale { has_dispersion: false, is_logarithmic: false };
 
@@ -100,19 +100,22 @@ impl<const N: usize> MaximumLikelihood<N> {
     ) -> Result<Option<Evaluation>, Error> {
         let shared: [Jet<N>; N] =
             std::array::from_fn(|place| Jet::parameter(place, point[point.len() + place - N].high));
-        sweep.evaluate(point, request, &|rows, predictors, out| {
-            for (row, (&y, &predictor)) in rows.response.iter().zip(predictors).enumerate() {
+        sweep.evaluate_all(point, request, &|rows, predictors, sink| {
+            let jet = |(&y, &predictor): (&f64, &f64)| {
                 let mut parameters = shared;
                 parameters[0] = Jet::parameter(0, predictor);
-                let Jet { value, gradient, hessian } = (self.density)(y, parameters);
-                (out.values[row], out.scores[row], out.curvatures[row]) =
-                    (value, gradient[0], -hessian[0][0]);
-                for (place, columns) in (1..).zip(&mut out.further) {
-                    columns[0][row] = gradient[place];
-                    columns[1..]
-                        .iter_mut()
-                        .zip(hessian[place])
-                        .for_each(|(column, entry)| column[row] = -entry);
+                (self.density)(y, parameters)
+            };
+            let jets: Vec<_> = rows.response.iter().zip(&predictors[0]).map(jet).collect();
+            sink.value(&mut jets.iter().map(|jet| jet.value).collect::<Vec<_>>());
+            for j in 0..N {
+                sink.score(j, &mut jets.iter().map(|jet| jet.gradient[j]).collect::<Vec<_>>())?;
+                for k in 0..=j {
+                    sink.curvature(
+                        j,
+                        k,
+                        &mut jets.iter().map(|jet| -jet.hessian[j][k]).collect::<Vec<_>>(),
+                    )?;
                 }
             }
             Ok(())

@@ -1,19 +1,18 @@
 //! Maximum likelihood for a log-density that the user writes.
 
 mod estimate;
-mod jet;
 
 use std::sync::Arc;
 
-pub use jet::Jet;
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded, Weights};
-use regress_inference::report::{Report, Section, Statistic, Style};
+use regress_inference::report::{Report, Section};
 use regress_inference::{Distribution, Estimates, Interval, Level, Likelihood};
 use regress_linalg::{Basis, Extended};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fit, Fitted, IntervalKind, Model, Prediction, Predictions, Residuals};
+use crate::summary::{OBSERVED_INFORMATION, criteria};
+use crate::{Error, Fit, Fitted, IntervalKind, Jet, Model, Prediction, Predictions, Residuals};
 
 /// Any model whose log-density depends on a linear predictor and a few more parameters.
 ///
@@ -146,20 +145,10 @@ impl Fitted for Custom {
     }
 
     fn describe(fit: &Fit<Self>, _: Level, report: &mut Report) {
-        let likelihood = fit.likelihood();
-        let statistics = [
-            ("log_likelihood", "Log-likelihood", likelihood.log_value),
-            ("aic", "AIC", likelihood.aic()),
-            ("bic", "BIC", likelihood.bic()),
-        ];
         report.title = format!("Maximum likelihood: {}", fit.formula());
-        report.sections.push(Section::Statistics(
-            statistics
-                .map(|(key, label, value)| Statistic::new(key, label, Style::Estimate, value))
-                .into(),
-        ));
+        report.sections.push(Section::Statistics(criteria(Some(fit.likelihood())).into()));
         report.notes.push(format!("The formula's terms make up {}.", fit.parameters.names[0]));
-        report.notes.push("Standard errors are from the observed information, and tests and intervals are Wald's.".to_owned());
+        report.notes.push(OBSERVED_INFORMATION.to_owned());
     }
 
     fn predict(
@@ -177,7 +166,7 @@ impl Fitted for Custom {
             (&fit.parameters, level.critical_value(Distribution::Normal));
         Predictions::gather(
             fit,
-            (basis.precision(), aliasing.as_deref()),
+            (basis.precision(), aliasing.as_deref().as_slice()),
             data,
             (kind, level),
             |rows| {

@@ -145,7 +145,9 @@ fn bounded_maximum(
     };
     let Some(maximum) = likelihood.maximize(&problem.aliased)? else {
         return Err(Error::Separation {
-            terms: separating_terms(likelihood),
+            terms: problem.separating_terms((&problem.aliased, 1), |without| {
+                matches!(likelihood.maximize(without), Ok(None))
+            }),
             complete: true,
             help,
         });
@@ -162,28 +164,6 @@ fn bounded_maximum(
         warnings.push(Warning::Unbounded { columns, rows: limits.rows });
     }
     Ok(maximum)
-}
-
-/// Terms that separate the data completely, none of which can be spared, as far as that is quick
-/// to find out by leaving them out in turn.
-fn separating_terms(likelihood: &Likelihood<'_>) -> Vec<String> {
-    /// Rows times columns times refits: about a second.
-    const MOST_WORK: usize = 20_000_000;
-    let problem = likelihood.problem;
-    let is_quick =
-        problem.tally.used.max(1000) * problem.aliased.len() * problem.design.terms().len()
-            <= MOST_WORK;
-    let (mut excluded, mut needed) = (problem.aliased.clone(), Vec::new());
-    for (label, term) in problem.design.terms().collect::<Vec<_>>().into_iter().rev() {
-        let mut without = excluded.clone();
-        without[term.columns.clone()].fill(true);
-        if is_quick && matches!(likelihood.maximize(&without), Ok(None)) {
-            excluded = without;
-        } else {
-            needed.insert(0, label);
-        }
-    }
-    needed
 }
 
 /// The fit at a maximum, with the expected information there.
@@ -275,7 +255,7 @@ fn null_deviance(likelihood: &Likelihood<'_>) -> Result<f64, Error> {
         problem.sum_of_responses(|rows| {
             let predictors = rows.offset.clone().unwrap_or_else(|| vec![level; rows.len()].into());
             let mut terms = Derivatives::default();
-            terms.resize(rows.len(), 0);
+            terms.resize(rows.len());
             kernel.derive(&rows.response, &predictors, Information::Expected, &mut terms);
             Ok([rows.weighted_sum(&terms.values)])
         })?[0]

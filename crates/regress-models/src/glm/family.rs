@@ -92,11 +92,12 @@ impl Family {
             (Variance::Binomial, [0 | 2] | [0, 0]) => return Ok(()),
             (Variance::Binomial, [count]) => (
                 format!("has {count} categories, but a binomial model takes two"),
-                "compare one with the rest, as in I(y == \"label\") ~ x",
+                "fit a multinomial or an ordered model, or compare one with the rest: I(y == \"label\") ~ x",
             ),
-            (Variance::Binomial, [_, ..]) => {
-                ("is not cbind(successes, failures)".to_owned(), "give two columns of counts")
-            }
+            (Variance::Binomial, [_, ..]) => (
+                "is not cbind(successes, failures)".to_owned(),
+                "give two columns of counts, or fit a multivariate probit to separate outcomes",
+            ),
             _ => return numeric_response(design).map(drop),
         };
         Err(Error::UnsuitableResponse {

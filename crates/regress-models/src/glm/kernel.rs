@@ -257,7 +257,7 @@ mod tests {
         ] {
             for eta in [-900.0, -40.0, -0.7, 0.0, 2.0, 35.0, 650.0] {
                 let (kernel, mut out) = (Kernel { variance, link }, Derivatives::default());
-                out.resize(responses.len(), 0);
+                out.resize(responses.len());
                 kernel.derive(&responses, &[eta; 3], Information::Observed, &mut out);
                 for (row, terms) in responses.map(|y| kernel.row(y, eta)).into_iter().enumerate() {
                     assert_close(out.values[row], terms.value, 1e-14, (link, eta, row));

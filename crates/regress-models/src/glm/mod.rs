@@ -26,7 +26,6 @@ use regress_formula::{DesignSpec, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::{Basis, Extended};
-pub use results::PseudoRSquared;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Fit, Fitted, IntervalKind, Model, Predictions, Residuals};

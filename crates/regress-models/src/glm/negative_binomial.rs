@@ -9,7 +9,7 @@ use super::kernel::{Information, Kernel, shifted_log_ratio};
 use super::maximize::{Likelihood, Maximum, STUCK};
 use super::saturated::{TABULATED, negative_binomial};
 use crate::Error;
-use crate::solver::{Derivatives, Evaluation, Request, Search, Stop, Sweep};
+use crate::solver::{Evaluation, Request, Search, Stop, Sweep};
 
 /// θ, and what the likelihood says about it.
 pub(super) struct Theta {
@@ -135,22 +135,26 @@ fn joint(
     let theta = point.last().map_or(f64::NAN, |log| log.high.exp());
     let kernel = Kernel { variance: Variance::NegativeBinomial(theta), ..poisson };
     let table: [OnceLock<[f64; 3]>; TABULATED] = std::array::from_fn(|_| OnceLock::new());
-    sweep.evaluate(point, request, &|rows, predictors, out| {
-        kernel.derive(&rows.response, predictors, Information::Observed, out);
-        let Derivatives { values, scores, further, .. } = out;
-        let [slopes, crosses, curvatures] = &mut further[0][..] else { return Ok(()) };
-        for (row, (&y, &predictor)) in rows.response.iter().zip(predictors).enumerate() {
-            let compute = || negative_binomial(y, theta);
-            let saturated =
-                table.get(y as usize).map_or_else(compute, |known| *known.get_or_init(compute));
-            let mean = kernel.link.mean(predictor);
-            let excess = (y - mean) / (mean + theta);
-            let slope = theta * (shifted_log_ratio(y, mean, theta) - excess);
-            values[row] += saturated[0];
-            slopes[row] = saturated[1] + slope;
-            crosses[row] = -scores[row] * mean / (mean + theta);
-            curvatures[row] = -saturated[2] - slope - (theta * excess).powi(2) / (y + theta);
-        }
-        Ok(())
+    sweep.evaluate_all(point, request, &|rows, predictors, sink| {
+        let [mut slopes, mut crosses, mut curvatures] = [(); 3].map(|()| vec![0.0; rows.len()]);
+        sink.first(|out| {
+            kernel.derive(&rows.response, &predictors[0], Information::Observed, out);
+            for (row, (&y, &predictor)) in rows.response.iter().zip(&predictors[0]).enumerate() {
+                let compute = || negative_binomial(y, theta);
+                let saturated =
+                    table.get(y as usize).map_or_else(compute, |known| *known.get_or_init(compute));
+                let mean = kernel.link.mean(predictor);
+                let excess = (y - mean) / (mean + theta);
+                let slope = theta * (shifted_log_ratio(y, mean, theta) - excess);
+                out.values[row] += saturated[0];
+                slopes[row] = saturated[1] + slope;
+                crosses[row] = -out.scores[row] * mean / (mean + theta);
+                curvatures[row] = -saturated[2] - slope - (theta * excess).powi(2) / (y + theta);
+            }
+            Ok(())
+        })?;
+        sink.score(1, &mut slopes)?;
+        sink.curvature(1, 0, &mut crosses)?;
+        sink.curvature(1, 1, &mut curvatures)
     })
 }

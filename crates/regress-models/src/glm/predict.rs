@@ -137,11 +137,7 @@ pub(super) fn predictions(
 ) -> Result<Predictions, Error> {
     let (kernel, Generalized { basis, aliasing, .. }) = (fit.kernel(), &fit.parameters);
     match (kind, kernel.variance) {
-        (IntervalKind::Prediction, Variance::Binomial) => {
-            return Err(Error::Unsupported(
-                "a binomial model predicts a probability, which has only a confidence interval",
-            ));
-        }
+        (_, Variance::Binomial) => kind.check_for_probability()?,
         (IntervalKind::Prediction, Variance::Power(power)) if power > 2.0 && power != 3.0 => {
             return Err(Error::Unsupported(
                 "a Tweedie model has prediction intervals only for powers from 1 to 2, and for 0 and 3",
@@ -155,41 +151,47 @@ pub(super) fn predictions(
     let widened =
         Level::new(1.0 - 2.0 * Distribution::Normal.upper_tail(critical)).unwrap_or(level);
 
-    Predictions::gather(fit, (fit.precision(), aliasing.as_deref()), data, (kind, level), |rows| {
-        let variances = basis.leverage(fit.design.layout(), &rows.block)?;
-        let predict = |(row, ((eta, limit), variance)): (usize, ((f64, Limit), f64))| {
-            let [mean, slope, _] = kernel.link.curve(eta);
-            let (eta_error, size) = (
-                (dispersion * variance).sqrt(),
-                rows.precisions().map_or(1.0, |weights| weights[row]),
-            );
-            let std_error = slope.abs() * eta_error;
-            let interval = match (limit, kind, kernel.variance) {
-                (Limit::Unknown(aliased), ..) => {
-                    return Prediction::none(Support::Undetermined { aliased });
-                }
-                (Limit::Infinite(way), ..) => {
-                    let limit = if way == kernel.link.towards_zero() { 0.0 } else { 1.0 };
-                    return Prediction::new(limit, f64::NAN, Interval::around(f64::NAN, 0.0));
-                }
-                _ if kernel.is_bounded() && kernel.row(1.0, eta).value.is_nan() => {
-                    return Prediction::none(Support::OutsideModel);
-                }
-                (_, IntervalKind::Confidence, _) => {
-                    fit.means_of(Interval::around(eta, critical * eta_error), eta)
-                }
-                _ if size.is_nan() || size <= 0.0 => Interval::around(f64::NAN, 0.0),
-                (.., Variance::Power(0.0)) => Interval::around(
-                    mean,
-                    critical * (dispersion / size + std_error * std_error).sqrt(),
-                ),
-                _ if mean == 0.0 => Interval::around(0.0, 0.0),
-                _ => fit.outcome(mean, size, std_error * std_error).central_interval(widened),
+    Predictions::gather(
+        fit,
+        (fit.precision(), aliasing.as_deref().as_slice()),
+        data,
+        (kind, level),
+        |rows| {
+            let variances = basis.leverage(fit.design.layout(), &rows.block)?;
+            let predict = |(row, ((eta, limit), variance)): (usize, ((f64, Limit), f64))| {
+                let [mean, slope, _] = kernel.link.curve(eta);
+                let (eta_error, size) = (
+                    (dispersion * variance).sqrt(),
+                    rows.precisions().map_or(1.0, |weights| weights[row]),
+                );
+                let std_error = slope.abs() * eta_error;
+                let interval = match (limit, kind, kernel.variance) {
+                    (Limit::Unknown(aliased), ..) => {
+                        return Prediction::none(Support::Undetermined { aliased });
+                    }
+                    (Limit::Infinite(way), ..) => {
+                        let limit = if way == kernel.link.towards_zero() { 0.0 } else { 1.0 };
+                        return Prediction::new(limit, f64::NAN, Interval::around(f64::NAN, 0.0));
+                    }
+                    _ if kernel.is_bounded() && kernel.row(1.0, eta).value.is_nan() => {
+                        return Prediction::none(Support::OutsideModel);
+                    }
+                    (_, IntervalKind::Confidence, _) => {
+                        fit.means_of(Interval::around(eta, critical * eta_error), eta)
+                    }
+                    _ if size.is_nan() || size <= 0.0 => Interval::around(f64::NAN, 0.0),
+                    (.., Variance::Power(0.0)) => Interval::around(
+                        mean,
+                        critical * (dispersion / size + std_error * std_error).sqrt(),
+                    ),
+                    _ if mean == 0.0 => Interval::around(0.0, 0.0),
+                    _ => fit.outcome(mean, size, std_error * std_error).central_interval(widened),
+                };
+                Prediction::new(mean, std_error, interval)
             };
-            Prediction::new(mean, std_error, interval)
-        };
-        Ok(fit.predictors(rows)?.into_iter().zip(variances).enumerate().map(predict).collect())
-    })
+            Ok(fit.predictors(rows)?.into_iter().zip(variances).enumerate().map(predict).collect())
+        },
+    )
 }
 
 pub(super) fn residuals(

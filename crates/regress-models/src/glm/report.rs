@@ -6,6 +6,7 @@ use regress_inference::report::{Property, Report, ResultTable, Section, Statisti
 use super::family::Variance;
 use super::{Family, Generalized, Link, Name};
 use crate::Fit;
+use crate::summary::{criteria, estimate, ratios};
 
 impl Fit<Generalized> {
     /// The exponentials of the coefficients with their intervals: odds ratios under the logit link,
@@ -18,22 +19,10 @@ impl Fit<Generalized> {
             (Link::Log, _) => "Ratios of means",
             _ => return None,
         };
-        let (critical, first) = (
-            level.critical_value(self.estimates().distribution()),
-            usize::from(self.design.layout().has_constant()),
-        );
+        let first = usize::from(self.design.layout().has_constant());
         let slopes: Vec<_> =
             self.coefficients().take(self.design.names().len()).skip(first).collect();
-        let table = ResultTable::new("ratios", title)
-            .text("name", "Term", slopes.iter().map(|slope| slope.name().to_owned()))
-            .numbers(
-                "estimate",
-                "Ratio",
-                Style::Estimate,
-                slopes.iter().map(|slope| slope.estimate().exp()),
-            )
-            .intervals(level, slopes.iter().map(|slope| slope.within(critical).map(f64::exp)));
-        Some(table).filter(|_| !slopes.is_empty())
+        ratios(title, &slopes, level, self.estimates().distribution())
     }
 }
 
@@ -100,19 +89,12 @@ fn statistics(fit: &Fit<Generalized>) -> Vec<Statistic> {
     let (test, shares, has_dispersion) =
         (fit.null_test(), fit.pseudo_r_squared(), fit.family().has_dispersion());
     let (model_df, residual_df) = (fit.model_df(), fit.residual_df());
-    // What does not apply to a family is null for programs, and is not shown to people.
-    let estimate = |key, label: &str, value: f64| {
-        Statistic::new(key, if value.is_nan() { "" } else { label }, Style::Estimate, value)
-    };
-    let criterion = |value: fn(&regress_inference::Likelihood) -> f64| {
-        fit.likelihood().as_ref().map_or(f64::NAN, value)
-    };
     let test_label = if has_dispersion {
         format!("F on {model_df} and {residual_df} df")
     } else {
         format!("Likelihood ratio on {model_df} df")
     };
-    vec![
+    let mut statistics = vec![
         estimate("deviance", &format!("Deviance on {residual_df} df"), fit.deviance()),
         estimate(
             "null_deviance",
@@ -123,16 +105,15 @@ fn statistics(fit: &Fit<Generalized>) -> Vec<Statistic> {
         Statistic::new("null_p_value", "p against the null model", Style::PValue, test.p_value()),
         estimate("dispersion", if has_dispersion { "Dispersion" } else { "" }, fit.dispersion()),
         estimate("pearson", "Pearson statistic", fit.pearson_statistic()),
-        estimate("log_likelihood", "Log-likelihood", criterion(|likelihood| likelihood.log_value)),
-        estimate("aic", "AIC", criterion(|likelihood| likelihood.aic())),
-        estimate("bic", "BIC", criterion(|likelihood| likelihood.bic())),
-        estimate("deviance_r_squared", "Deviance explained", shares.deviance),
-        estimate("mcfadden_r_squared", "McFadden's R²", shares.mcfadden),
-        estimate("cox_snell_r_squared", "", shares.cox_snell),
-        estimate("nagelkerke_r_squared", "Nagelkerke's R²", shares.nagelkerke),
+    ];
+    statistics.extend(criteria(fit.likelihood()));
+    statistics.push(estimate("deviance_r_squared", "Deviance explained", shares.deviance));
+    statistics.extend(shares.statistics());
+    statistics.extend([
         estimate("theta", "", fit.theta().unwrap_or(f64::NAN)),
         Statistic::new("model_df", "", Style::Count, model_df),
         Statistic::new("residual_df", "", Style::Count, residual_df),
         Statistic::new("iterations", "", Style::Count, fit.parameters.iterations as f64),
-    ]
+    ]);
+    statistics
 }

@@ -4,21 +4,7 @@ use regress_inference::{Distribution, Likelihood, Test};
 
 use super::kernel::Kernel;
 use super::{Family, Generalized, Link};
-use crate::Fit;
-
-/// Measures of how much better than the null model a fit is. Those that need a likelihood of
-/// counts or of trials are NaN for other families.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PseudoRSquared {
-    /// 1 − deviance / null deviance.
-    pub deviance: f64,
-    /// 1 − ℓ / ℓ₀.
-    pub mcfadden: f64,
-    /// 1 − exp(2(ℓ₀ − ℓ) / n).
-    pub cox_snell: f64,
-    /// Cox and Snell's, over the most that it can be.
-    pub nagelkerke: f64,
-}
+use crate::{Fit, PseudoRSquared};
 
 /// Statistics that are undefined are NaN.
 impl Fit<Generalized> {
@@ -102,10 +88,7 @@ impl Fit<Generalized> {
                 Distribution::F { df1: df, df2: self.residual_df() },
             )
         } else {
-            Test {
-                statistic: if df > 0.0 { statistic } else { f64::NAN },
-                distribution: Distribution::ChiSquared { df },
-            }
+            Test::chi_squared(statistic, df)
         }
     }
 
@@ -122,18 +105,14 @@ impl Fit<Generalized> {
 
     /// The pseudo-R² measures.
     pub fn pseudo_r_squared(&self) -> PseudoRSquared {
-        let gain = (self.null_deviance() - self.deviance()) / 2.0;
         let fitted = self
             .likelihood()
             .filter(|_| !self.family().has_dispersion())
             .map_or(f64::NAN, |likelihood| likelihood.log_value);
-        let (null, half_rows) = (fitted - gain, self.sample.observations / 2.0);
-        let cox_snell = -((null - fitted) / half_rows).exp_m1();
-        PseudoRSquared {
-            deviance: 2.0 * gain / self.null_deviance(),
-            mcfadden: -gain / null,
-            cox_snell,
-            nagelkerke: -cox_snell / (null / half_rows).exp_m1(),
-        }
+        PseudoRSquared::new(
+            [self.deviance(), self.null_deviance()],
+            fitted,
+            self.sample.observations,
+        )
     }
 }

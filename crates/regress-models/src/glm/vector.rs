@@ -18,7 +18,7 @@ fn fill(
     excess: impl Fn(f64, f64) -> f64,
     finish: impl Fn([f64; 4]) -> [f64; 3],
 ) -> bool {
-    let Derivatives { values, scores, curvatures, .. } = out;
+    let Derivatives { values, scores, curvatures } = out;
     vectorized(
         #[inline(always)]
         || {

@@ -23,7 +23,7 @@ pub(super) fn predictions(
 ) -> Result<Predictions, Error> {
     let basis = fit.parameters.solution.basis();
     let (sigma, critical) = (fit.sigma(), level.critical_value(fit.estimates().distribution()));
-    Predictions::gather(fit, (basis.precision(), Some(basis)), data, (kind, level), |rows| {
+    Predictions::gather(fit, (basis.precision(), &[basis]), data, (kind, level), |rows| {
         let own_variance = |row: usize| match (kind, rows.precisions()) {
             (IntervalKind::Confidence, _) => 0.0,
             (IntervalKind::Prediction, None) => 1.0,

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use regress_linalg::{Basis, Extended, add_scaled, inner_product};
+use regress_linalg::{Basis, Extended, Factored, Stacked, add_scaled, inner_product};
 
 use crate::Error;
 
@@ -75,6 +75,36 @@ pub(crate) struct Evaluation {
     pub(crate) least_pearson: f64,
     /// The curvature in the last further parameter alone.
     pub(crate) last_curvature: f64,
+}
+
+impl Evaluation {
+    /// That of a log-likelihood of a few parameters, which needs no sweep. Only the leading
+    /// parameters, as many as the gradient has, may move.
+    pub(crate) fn dense(
+        value: f64,
+        gradient: &[f64],
+        curvature: &[Vec<f64>],
+    ) -> Result<Self, Error> {
+        let extended =
+            |values: &[f64]| values.iter().copied().map(Extended::from).collect::<Vec<_>>();
+        let rows: Vec<_> =
+            (0..gradient.len()).map(|row| extended(&curvature[row][..=row])).collect();
+        let Factored { basis, is_indefinite, null } = Stacked::of_rows(&rows)?.factor(&[]);
+        let quality =
+            if is_indefinite || !null.is_empty() { Quality::Defective } else { Quality::Exact };
+        Ok(Self {
+            value,
+            gradient: extended(gradient),
+            curvature: Some(Curvature { basis: Arc::new(basis), weight: 1.0, quality }),
+            weight: 1.0,
+            unit: 1.0,
+            dispersion: None,
+            rounding: value.abs(),
+            pearson: 0.0,
+            least_pearson: 0.0,
+            last_curvature: 0.0,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

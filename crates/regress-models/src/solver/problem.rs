@@ -80,11 +80,11 @@ impl<'a> Problem<'a> {
 
         // A sample that shows a column to be aliased may only have missed its rows.
         let mut stride = stride(design, &tally, &responses);
-        let (decomposition, cloud) = match decompose(design, &reader.clone().thinned(stride)) {
+        let (decomposition, cloud) = match decompose(design, &reader.clone().thinned(stride), &[]) {
             Ok(sampled) if sampled.0.basis.rank() == design.names().len() => sampled,
             _ if stride > 1 => {
                 stride = 1;
-                decompose(design, &reader)?
+                decompose(design, &reader, &[])?
             }
             whole => whole?,
         };
@@ -123,6 +123,43 @@ impl<'a> Problem<'a> {
 
     pub(crate) fn sample(&self) -> Sample {
         Sample::new(self.design, &self.tally, self.cloud.clone())
+    }
+
+    /// Notes that some coefficient rests on no more than so many rows.
+    pub(crate) fn rest_on(&mut self, rows: f64) {
+        self.least_rows = self.least_rows.min(rows);
+    }
+
+    /// Decides which columns are aliased, as if those excluded were not there.
+    pub(crate) fn decompose_without(&self, excluded: &[bool]) -> Result<Decomposition, Error> {
+        Ok(decompose(self.design, &self.reader, excluded)?.0)
+    }
+
+    /// Terms that separate the data, none of which can be spared, as far as that is quick to find
+    /// out by asking whether the data are still separated without each in turn.
+    pub(crate) fn separating_terms(
+        &self,
+        (excluded, equations): (&[bool], usize),
+        is_separated: impl Fn(&[bool]) -> bool,
+    ) -> Vec<String> {
+        /// Rows times coefficients times refits: about a second.
+        const MOST_WORK: usize = 20_000_000;
+        let work =
+            self.tally.used.max(1000) * excluded.len() * equations * self.design.terms().len();
+        let (mut excluded, mut needed) = (excluded.to_vec(), Vec::new());
+        for (label, term) in self.design.terms().collect::<Vec<_>>().into_iter().rev() {
+            if excluded[term.columns.clone()].iter().all(|&excluded| excluded) {
+                continue;
+            }
+            let mut without = excluded.clone();
+            without[term.columns.clone()].fill(true);
+            if work <= MOST_WORK && is_separated(&without) {
+                excluded = without;
+            } else {
+                needed.insert(0, label);
+            }
+        }
+        needed
     }
 
     pub(crate) fn check_same_rows(&self, fitted: &Sample) -> Result<(), Error> {
@@ -181,19 +218,32 @@ impl<'a> Problem<'a> {
         terms: impl Fn(&Rows<'_>) -> Result<[f64; N], Error> + Sync,
     ) -> Result<[f64; N], Error> {
         let add = |sums: &mut [f64; N], more: [f64; N]| {
-            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
-            Ok(())
+            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more)
         };
-        let mut total = [0.0; N];
+        self.reduce(mode, [0.0; N], |sums, rows| terms(rows).map(|more| add(sums, more)), add)
+    }
+
+    /// Folds each segment's rows into a copy of `empty`, and merges the results in order.
+    pub(crate) fn reduce<T: Clone + Send + Sync>(
+        &self,
+        mode: impl Into<Mode>,
+        empty: T,
+        add: impl Fn(&mut T, &Rows<'_>) -> Result<(), Error> + Sync,
+        merge: impl Fn(&mut T, T) + Sync,
+    ) -> Result<T, Error> {
+        let mut total = empty.clone();
         self.fold(
             (mode.into(), 1),
             || (),
             |(), segment| {
-                let mut sums = [0.0; N];
-                segment.for_each(|rows| add(&mut sums, terms(rows)?))?;
-                Ok(sums)
+                let mut part = empty.clone();
+                segment.for_each(|rows| add(&mut part, rows))?;
+                Ok(part)
             },
-            |sums| add(&mut total, sums),
+            |part| {
+                merge(&mut total, part);
+                Ok(())
+            },
         )?;
         Ok(total)
     }
@@ -211,13 +261,15 @@ impl<'a> Problem<'a> {
     ) -> Result<Option<Search>, Error> {
         /// The decrement, for each parameter, at which a sample has told all that it can.
         const ROUGH: f64 = 0.1;
-        let is_whole = sweep.mask.is_none() && sweep.excluded == self.aliased;
+        let is_whole = sweep.is_whole();
         let guess = Curvature {
             basis: self.origin.clone(),
             weight: self.origin_weight,
             quality: Quality::Approximate,
         };
-        let guess = Some(guess).filter(|_| is_whole && start.len() == self.aliased.len());
+        let guess = Some(guess).filter(|_| {
+            is_whole && start.len() == self.aliased.len() && sweep.excluded == self.aliased
+        });
 
         let (mut point, mut curvature) = (start.clone(), guess.clone());
         let mut is_warm = is_whole && self.stride > 1;
@@ -263,11 +315,15 @@ fn stride(design: &DesignSpec, tally: &Tally, responses: &Responses) -> usize {
     }
 }
 
-fn decompose(design: &DesignSpec, reader: &Reader<'_>) -> Result<(Decomposition, Cloud), Error> {
+fn decompose(
+    design: &DesignSpec,
+    reader: &Reader<'_>,
+    excluded: &[bool],
+) -> Result<(Decomposition, Cloud), Error> {
     let (source, mut alongside) = (CloudSource::new(design, false), CrossProducts::default());
-    let decomposition = Decomposition::without(design.layout(), &[], |pass| {
+    let decomposition = Decomposition::without(design.layout(), excluded, |pass| {
         let (_, sums, spread) = source.sum(reader, pass, |sums, encoded| {
-            let (frequencies, has_trials) = (encoded.frequencies(), encoded.response.len() > 1);
+            let (frequencies, has_trials) = (encoded.frequencies(), encoded.has_trials());
             let rows = Rows::new(encoded);
             let count = |row: usize| {
                 if rows.size(row) > 0.0 {

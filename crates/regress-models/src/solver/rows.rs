@@ -15,6 +15,8 @@ pub(crate) struct Rows<'a> {
     pub(crate) block: Block<'a>,
     /// For `cbind(successes, failures)`, the share of successes.
     pub(crate) response: Column<'a>,
+    /// The outcomes after the first, if there are several.
+    others: Vec<Column<'a>>,
     pub(crate) offset: Option<Column<'a>>,
     /// Each row's precision, or its number of trials.
     pub(crate) sizes: Option<Column<'a>>,
@@ -26,16 +28,18 @@ impl<'a> Rows<'a> {
     pub(crate) fn new(encoded: Encoded<'a>) -> Self {
         let (precisions, weights) =
             (encoded.precisions().map(Cow::from), encoded.block.weights.map(Cow::from));
+        let has_trials = encoded.has_trials();
         let mut columns = encoded.response.into_iter().map(Values::into_cow);
         let response = columns.next().unwrap_or_default();
-        let rows = Self {
+        let mut rows = Self {
             block: encoded.block,
             response,
+            others: columns.collect(),
             offset: encoded.offset.map(Values::into_cow),
             sizes: precisions,
             weights,
         };
-        let Some(failures) = columns.next() else { return rows };
+        let Some(failures) = rows.others.pop_if(|_| has_trials) else { return rows };
 
         let trials: Vec<f64> = rows
             .response
@@ -61,6 +65,7 @@ impl<'a> Rows<'a> {
         Rows {
             block: self.block.into_owned(),
             response: own(self.response),
+            others: self.others.into_iter().map(own).collect(),
             offset: self.offset.map(own),
             sizes: self.sizes.map(own),
             weights: self.weights.map(own),
@@ -69,6 +74,11 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn len(&self) -> usize {
         self.block.rows
+    }
+
+    /// One of several outcomes.
+    pub(crate) fn outcome(&self, place: usize) -> &[f64] {
+        place.checked_sub(1).map_or(&self.response, |other| &self.others[other])
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

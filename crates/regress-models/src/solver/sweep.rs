@@ -1,21 +1,31 @@
-//! One pass: the linear predictor, the model's derivatives and their sums, block by block.
+//! One pass: the linear predictors, the model's derivatives and their sums, block by block.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use regress_formula::Mode;
-use regress_linalg::vector::{sum, vectorized};
-use regress_linalg::{Basis, CrossProducts, Decomposition, Extended, Precision};
+use regress_linalg::vector::sum;
+use regress_linalg::{
+    Basis, CrossProducts, Decomposition, Extended, Factored, Pass, Precision, Stacked,
+};
 
-use super::curvatures::{Curvatures, Summing};
-use super::totals::{Derivatives, Totals};
-use super::{Curvature, Evaluation, Problem, Quality, Request, Rows};
+use super::curvatures::{Curvatures, Summing, pairs_before};
+use super::sink::{Setting, Workspace};
+use super::totals::Totals;
+use super::{Curvature, Derivatives, Evaluation, Problem, Quality, Request, Rows, Search, Sink};
 use crate::Error;
 
-/// Fills in the derivatives of some rows, given their linear predictors.
+/// Gives a sink the derivatives of some rows, from their linear predictors in each equation.
 pub(crate) type Derive<'a> =
+    &'a (dyn Fn(&Rows<'_>, &[Vec<f64>], &mut Sink<'_, '_>) -> Result<(), Error> + Sync);
+
+/// The same for a likelihood of one linear predictor and nothing else.
+pub(crate) type DeriveOne<'a> =
     &'a (dyn Fn(&Rows<'_>, &[f64], &mut Derivatives) -> Result<(), Error> + Sync);
+
+/// The sums of a pass with a curvature, its basis, and whether that is the true and full curvature.
+type Curved = (Totals, Basis, bool);
 
 /// What a model's numbers are measured against when judging convergence.
 #[derive(Clone, Copy)]
@@ -30,7 +40,9 @@ pub(crate) struct Scale {
 pub(crate) struct Sweep<'a> {
     pub(crate) problem: &'a Problem<'a>,
     scale: Scale,
-    /// Columns whose coefficients stay at zero.
+    /// The number of equations, if the curvature is factored as a [`Stacked`] matrix.
+    stacked: Option<usize>,
+    /// Columns whose coefficients stay as they are. A stacked sweep has an entry for every parameter.
     pub(crate) excluded: &'a [bool],
     /// Rows that depart from this basis's relations are predicted perfectly, and are left out.
     pub(crate) mask: Option<&'a Basis>,
@@ -49,6 +61,7 @@ impl<'a> Sweep<'a> {
         Self {
             problem,
             scale,
+            stacked: None,
             excluded,
             mask,
             stride: 1,
@@ -56,8 +69,28 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    /// A sweep for several equations on a log scale, in which any parameter may be excluded. A point
+    /// holds one equation after another, and then the further parameters.
+    pub(crate) fn stacked(
+        problem: &'a Problem<'a>,
+        equations: usize,
+        excluded: &'a [bool],
+    ) -> Self {
+        let scale = Scale { has_dispersion: false, is_logarithmic: true };
+        Self { stacked: Some(equations), ..Self::new(problem, scale, excluded, None) }
+    }
+
+    /// Whether it uses every row and, if it has one equation, every column.
+    pub(super) fn is_whole(&self) -> bool {
+        self.mask.is_none() && (self.stacked.is_some() || self.excluded == self.problem.aliased)
+    }
+
     pub(super) fn thinned(&self, stride: usize) -> Self {
-        Self { stride, ..Self::new(self.problem, self.scale, self.excluded, self.mask) }
+        Self {
+            stride,
+            stacked: self.stacked,
+            ..Self::new(self.problem, self.scale, self.excluded, self.mask)
+        }
     }
 
     /// The same rows, with other columns excluded.
@@ -103,6 +136,20 @@ impl<'a> Sweep<'a> {
         Ok(predictors)
     }
 
+    /// The linear predictors of each equation. Any offset belongs to the first.
+    pub(crate) fn equations(
+        &self,
+        rows: &Rows<'_>,
+        point: &[Extended],
+        precision: Precision,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        let equation = |place: usize| match place {
+            0 => self.predictors(rows, point, precision),
+            _ => self.combine(rows, &point[place * self.problem.origin.width()..], precision),
+        };
+        (0..self.stacked.unwrap_or(1)).map(equation).collect()
+    }
+
     /// Each row's weight, which is zero if the mask leaves it out. `None` means that all are 1.
     pub(crate) fn weights<'r>(&self, rows: &'r Rows<'_>) -> Result<Option<Cow<'r, [f64]>>, Error> {
         let Some(mask) = self.mask else { return Ok(rows.weights.as_deref().map(Cow::from)) };
@@ -117,32 +164,37 @@ impl<'a> Sweep<'a> {
         Ok(Some((0..rows.len()).map(weight).collect()))
     }
 
-    /// Evaluates the sum that `derive` gives the terms of. The point's entries after those of the
-    /// columns are the further parameters.
+    /// As [`Self::evaluate_all`], for a likelihood of one linear predictor.
     pub(crate) fn evaluate(
+        &self,
+        point: &[Extended],
+        request: Request,
+        derive: DeriveOne<'_>,
+    ) -> Result<Option<Evaluation>, Error> {
+        self.evaluate_all(point, request, &|rows, predictors, sink| {
+            sink.first(|out| derive(rows, &predictors[0], out))
+        })
+    }
+
+    /// Evaluates the sum that `derive` gives the terms of. The point's entries after those of the
+    /// equations are the further parameters.
+    pub(crate) fn evaluate_all(
         &self,
         point: &[Extended],
         request: Request,
         derive: Derive<'_>,
     ) -> Result<Option<Evaluation>, Error> {
-        let (origin, free) =
-            (&self.problem.origin, self.excluded.iter().filter(|&&excluded| !excluded).count());
-        let only_constant =
-            free == usize::from(origin.has_constant()) && point.len() == origin.width();
-        let (totals, curvature) = if request.curvature && !only_constant {
-            let Some((totals, mut basis, mut is_exact)) =
-                self.with_curvature(point, request.floor, derive, free)?
-            else {
-                return Ok(None);
+        let (totals, curvature) = if request.curvature {
+            let curved = match self.stacked {
+                Some(equations) => {
+                    self.with_stacked_curvature(point, request.floor, derive, equations)?
+                }
+                None => self.with_curvature(point, request.floor, derive)?,
             };
-            totals.borders.iter().for_each(|border| is_exact &= basis.border(border));
+            let Some((totals, basis, is_exact)) = curved else { return Ok(None) };
             (totals, Some((basis, is_exact)))
         } else {
-            let (totals, _) = self.pass(point, derive, None, request.curvature)?;
-            let basis = request.curvature.then(|| {
-                (origin.of_constant(totals.curvature.abs()), totals.curvature > 0.0 || free == 0)
-            });
-            (totals, basis)
+            (self.pass(point, derive, None, false)?.0, None)
         };
 
         let mean_weight = totals.weight / totals.rows;
@@ -172,15 +224,25 @@ impl<'a> Sweep<'a> {
         }))
     }
 
-    /// The sums, the basis of the curvature, and whether that is the true and full curvature.
+    /// The curvature of one equation, which gets whatever precision its columns need.
     fn with_curvature(
         &self,
         point: &[Extended],
         floor: f64,
         derive: Derive<'_>,
-        free: usize,
-    ) -> Result<Option<(Totals, Basis, bool)>, Error> {
+    ) -> Result<Option<Curved>, Error> {
         let problem = self.problem;
+        let free = self.excluded.iter().filter(|&&excluded| !excluded).count();
+        if free == usize::from(problem.origin.has_constant())
+            && point.len() == problem.origin.width()
+        {
+            let (totals, _) = self.pass(point, derive, None, true)?;
+            let (basis, is_exact) = (
+                problem.origin.of_constant(totals.curvature.abs()),
+                totals.curvature > 0.0 || free == 0,
+            );
+            return Ok(Some((totals, basis, is_exact)));
+        }
         for absolute in [false, true] {
             let mut totals = None;
             let decomposition = Decomposition::reweighted(
@@ -189,7 +251,7 @@ impl<'a> Sweep<'a> {
                 self.excluded,
                 self.precision(),
                 |pass| {
-                    let (found, sums) =
+                    let (found, mut sums) =
                         self.pass(point, derive, Some(Summing { pass, absolute }), true)?;
                     let reaches = found.reaches(floor);
                     if !pass.is_perturbed() {
@@ -197,7 +259,7 @@ impl<'a> Sweep<'a> {
                     }
                     // A point that will be rejected is not worth a factorization.
                     if totals.is_some() {
-                        Ok(sums)
+                        Ok(sums.remove(0))
                     } else {
                         Err(Error::Linalg(regress_linalg::Error::Abandoned))
                     }
@@ -214,87 +276,135 @@ impl<'a> Sweep<'a> {
                 let needs_extended =
                     basis.as_ref().is_some_and(|basis| basis.precision() == Precision::Extended);
                 self.is_extended.fetch_or(needs_extended, Ordering::Relaxed);
-                return Ok(basis.map(|basis| (totals, basis, is_full && !absolute)));
+                let Some(mut basis) = basis else { break };
+                let mut is_exact = is_full && !absolute;
+                totals.borders.iter().for_each(|border| is_exact &= basis.border(border));
+                return Ok(Some((totals, basis, is_exact)));
             }
         }
         Ok(None)
     }
 
+    fn with_stacked_curvature(
+        &self,
+        point: &[Extended],
+        floor: f64,
+        derive: Derive<'_>,
+        equations: usize,
+    ) -> Result<Option<Curved>, Error> {
+        if self.precision() == Precision::Standard {
+            let (totals, matrix) = self.stack(point, derive, equations, Precision::Standard)?;
+            if !totals.reaches(floor) {
+                return Ok(None);
+            }
+            if let Some(basis) = matrix.factor_quickly(self.excluded) {
+                return Ok(Some((totals, basis, true)));
+            }
+        }
+        let (totals, matrix) = self.stack(point, derive, equations, Precision::Extended)?;
+        Ok(totals.reaches(floor).then(|| {
+            let Factored { basis, is_indefinite, null } = matrix.factor(self.excluded);
+            let is_exact = !is_indefinite && null.is_empty();
+            self.is_extended.fetch_or(is_exact, Ordering::Relaxed);
+            (totals, basis, is_exact)
+        }))
+    }
+
+    /// The error for a search that failed because a column of an ill-conditioned design left no
+    /// pivot in the curvature, if that is what happened.
+    pub(crate) fn unresolved(&self, search: &Search) -> Option<Error> {
+        let (origin, names) = (&self.problem.origin, self.problem.design.names());
+        let is_lost =
+            |&place: &usize| !self.excluded[place] && search.curvature.basis.is_aliased(place);
+        let lost = (0..self.stacked? * origin.width())
+            .find(is_lost)
+            .filter(|_| origin.precision() == Precision::Extended)?;
+        Some(Error::IllConditioned { column: names[lost % origin.width()].clone() })
+    }
+
+    /// The directions in which the matrix that `derive` gives as a curvature is zero. Its rows'
+    /// entries must be 0 and ±1, which are summed exactly.
+    pub(crate) fn null_directions(
+        &self,
+        point: &[Extended],
+        derive: Derive<'_>,
+    ) -> Result<Vec<Vec<Extended>>, Error> {
+        let (_, matrix) =
+            self.stack(point, derive, self.stacked.unwrap_or(1), Precision::Extended)?;
+        Ok(matrix.factor(self.excluded).null)
+    }
+
+    fn stack(
+        &self,
+        point: &[Extended],
+        derive: Derive<'_>,
+        equations: usize,
+        precision: Precision,
+    ) -> Result<(Totals, Stacked), Error> {
+        let pass = &Pass::new(self.problem.design.layout(), precision);
+        let (totals, blocks) =
+            self.pass(point, derive, Some(Summing { pass, absolute: false }), true)?;
+        let matrix = Stacked::new(&self.problem.origin, equations, blocks, &totals.borders)?;
+        Ok((totals, matrix))
+    }
+
+    /// The totals, and the cross-products of each pair of equations if they are summed.
     fn pass(
         &self,
         point: &[Extended],
         derive: Derive<'_>,
         summing: Option<Summing<'_>>,
-        details: bool,
-    ) -> Result<(Totals, CrossProducts), Error> {
-        let (origin, layout) = (&self.problem.origin, self.problem.design.layout());
+        wants_curvature: bool,
+    ) -> Result<(Totals, Vec<CrossProducts>), Error> {
+        let (layout, equations) = (self.problem.design.layout(), self.stacked.unwrap_or(1));
         let precision = summing.map_or(self.precision(), |summing| summing.pass.precision());
         let mode = summing.map_or(precision.into(), |summing| Mode::from(summing.pass));
-        let unit = f64::from(self.scale.is_logarithmic);
-        let (mut totals, mut sums) =
-            (Totals::new(layout.width(), point.len()), CrossProducts::default());
+        let setting = &Setting {
+            origin: &self.problem.origin,
+            layout,
+            excluded: self.excluded,
+            precision,
+            unit: f64::from(self.scale.is_logarithmic),
+            wants_curvature,
+        };
+        let start = || Totals::new(equations * layout.width(), point.len());
+        let (mut totals, mut sums) = (
+            start(),
+            vec![CrossProducts::default(); summing.map_or(0, |_| pairs_before(equations))],
+        );
 
         self.problem.fold(
             (mode, self.stride),
-            || (Derivatives::default(), Vec::new(), summing.map(Curvatures::new)),
-            |(derivatives, scratch, curvatures), segment| {
-                let mut totals = Totals::new(layout.width(), point.len());
+            || Workspace::new(summing.map(|summing| Curvatures::new(summing, equations))),
+            |workspace, segment| {
+                let mut totals = start();
                 segment.for_each(|rows| {
                     let (predictors, weights) =
-                        (self.predictors(rows, point, precision)?, self.weights(rows)?);
-                    derivatives.resize(rows.len(), totals.borders.len());
-                    derive(rows, &predictors, derivatives)?;
-                    vectorized(
-                        #[inline(always)]
-                        || {
-                            if let Some(weights) = &weights {
-                                for column in derivatives.columns() {
-                                    for (value, &weight) in column.iter_mut().zip(&**weights) {
-                                        *value = if weight == 0.0 { 0.0 } else { *value * weight };
-                                    }
-                                }
-                            }
-                            totals.rows += rows.len() as f64;
-                            totals.weight += weights.as_deref().map_or(rows.len() as f64, sum);
-                            totals.value += sum(&derivatives.values).into();
-                            totals.curvature += sum(&derivatives.curvatures);
-                            if details {
-                                totals.add_details(&predictors, derivatives, unit, scratch);
-                            }
+                        (&self.equations(rows, point, precision)?, self.weights(rows)?);
+                    let (block, weights) = (&rows.block, weights.as_deref());
+                    totals.rows += rows.len() as f64;
+                    totals.weight += weights.map_or(rows.len() as f64, sum);
+                    derive(
+                        rows,
+                        predictors,
+                        &mut Sink {
+                            setting,
+                            block,
+                            weights,
+                            predictors,
+                            totals: &mut totals,
+                            workspace,
                         },
-                    );
-                    let project = |values: &[f64], sums: &mut [Extended]| {
-                        origin.project(
-                            layout,
-                            &rows.block,
-                            (values, self.excluded),
-                            precision,
-                            sums,
-                        )
-                    };
-                    project(&derivatives.scores, &mut totals.gradient)?;
-                    for (j, (border, columns)) in
-                        totals.borders.iter_mut().zip(&derivatives.further).enumerate()
-                    {
-                        totals.gradient[layout.width() + j] += sum(&columns[0]).into();
-                        if details {
-                            project(&columns[1], border)?;
-                            border[layout.width()..]
-                                .iter_mut()
-                                .zip(&columns[2..])
-                                .for_each(|(entry, column)| *entry += sum(column).into());
-                        }
-                    }
-                    let signed = (&derivatives.curvatures[..], totals.has_negative_curvature);
-                    curvatures
-                        .as_mut()
-                        .map_or(Ok(()), |curvatures| curvatures.add(rows, signed, scratch))
+                    )
                 })?;
-                Ok((totals, curvatures.as_mut().map(Curvatures::finish).transpose()?))
+                Ok((totals, workspace.curvatures.as_mut().map(Curvatures::finish).transpose()?))
             },
             |(later, more)| {
                 totals.merge(&later);
-                Ok(more.map_or(Ok(()), |more| sums.merge(more))?)
+                Ok(sums
+                    .iter_mut()
+                    .zip(more.unwrap_or_default())
+                    .try_for_each(|(sums, more)| sums.merge(more))?)
             },
         )?;
         Ok((totals, sums))

@@ -1,33 +1,9 @@
-//! A block's derivatives, and their sums over a pass.
+//! The sums of a pass.
 
 use regress_linalg::vector::sum;
 use regress_linalg::{Extended, add_scaled};
 
-/// A log-likelihood and its derivatives at each row of a block, before any weighting. A value that
-/// is not finite marks a point outside the model.
-#[derive(Default)]
-pub(crate) struct Derivatives {
-    pub(crate) values: Vec<f64>,
-    /// ∂ℓ/∂η.
-    pub(crate) scores: Vec<f64>,
-    /// −∂²ℓ/∂η², or its expectation.
-    pub(crate) curvatures: Vec<f64>,
-    /// For further parameter j: ∂ℓ/∂j, then −∂²ℓ/∂j∂η, then −∂²ℓ/∂j∂k for each k ≤ j.
-    pub(crate) further: Vec<Vec<Vec<f64>>>,
-}
-
-impl Derivatives {
-    pub(crate) fn resize(&mut self, rows: usize, further: usize) {
-        (self.further.len()..further).for_each(|j| self.further.push(vec![Vec::new(); j + 3]));
-        self.columns().for_each(|column| column.resize(rows, 0.0));
-    }
-
-    pub(super) fn columns(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
-        [&mut self.values, &mut self.scores, &mut self.curvatures]
-            .into_iter()
-            .chain(self.further.iter_mut().flatten())
-    }
-}
+use super::Derivatives;
 
 /// The sums of one pass.
 #[derive(Clone)]
@@ -82,15 +58,18 @@ impl Totals {
         self.value.high >= floor
             && self.value.high.is_finite()
             && self.curvature.is_finite()
-            && self.gradient.iter().all(|entry| entry.high.is_finite())
+            && self
+                .gradient
+                .iter()
+                .chain(self.borders.iter().flatten())
+                .all(|entry| entry.high.is_finite())
     }
 
-    /// The sums that only passes with a curvature need.
     #[inline(always)]
-    pub(super) fn add_details(
+    pub(super) fn add_rounding(
         &mut self,
         predictors: &[f64],
-        rows: &Derivatives,
+        curvatures: &[f64],
         unit: f64,
         scratch: &mut Vec<f64>,
     ) {
@@ -98,10 +77,14 @@ impl Totals {
         scratch.extend(
             predictors
                 .iter()
-                .zip(&rows.curvatures)
+                .zip(curvatures)
                 .map(|(eta, curvature)| curvature.abs() * (unit + eta.abs()).powi(2)),
         );
         self.rounding += sum(scratch);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_pearson(&mut self, rows: &Derivatives, scratch: &mut Vec<f64>) {
         scratch.clear();
         scratch.extend(rows.scores.iter().zip(&rows.curvatures).map(|(&score, curvature)| {
             if score == 0.0 { 0.0 } else { score / curvature.abs() * score }
@@ -111,7 +94,5 @@ impl Totals {
         let least = scratch.iter().map(|value| value.to_bits() as i64).min();
         self.least_pearson = least
             .map_or(self.least_pearson, |bits| self.least_pearson.min(f64::from_bits(bits as u64)));
-        self.has_negative_curvature |=
-            rows.curvatures.iter().fold(false, |any, &curvature| any | (curvature < 0.0));
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regress_stats::data::{Batch, Error, Kind, Request, Visitor};
 use regress_stats::inference::report::Report;
+use regress_stats::models::{Fitted, Prediction};
 use regress_stats::prelude::*;
 use serde_json::Value;
 
@@ -155,13 +156,36 @@ pub(crate) fn with_lm(case: &Value, data: &impl Source) -> f64 {
         [("confidence", IntervalKind::Confidence), ("prediction", IntervalKind::Prediction)]
     {
         let predictions = fit.predict_interval(&first_rows, kind, 0.9).unwrap();
-        let found: Vec<_> = predictions
-            .iter()
-            .flat_map(|row| [row.estimate(), row.interval().lower, row.interval().upper])
-            .collect();
-        check(key, &found, &case[key]);
+        check(key, &with_ends(&predictions), &case[key]);
     }
     worst
+}
+
+/// Each prediction, followed by the ends of its interval.
+pub(crate) fn with_ends<'a>(predictions: impl IntoIterator<Item = &'a Prediction>) -> Vec<f64> {
+    predictions
+        .into_iter()
+        .flat_map(|row| [row.estimate(), row.interval().lower, row.interval().upper])
+        .collect()
+}
+
+/// Checks the estimates and statistics of one of `categorical.R`'s cases, and prints the worst error.
+pub(crate) fn with_likelihood_fit<T: Fitted>(case: &Value, fit: &Fit<T>, tolerance: f64) {
+    let (ours, what) = (json(&fit.report(Level::default())), fit.formula());
+    let (estimates, errors) = (fit.estimates(), numbers(&case["std_error"]));
+    assert_eq!(
+        (field(&ours["coefficients"], "name"), &ours["model"]),
+        (case["name"].clone(), &case["model"])
+    );
+    let worst =
+        close_above(what, estimates.values(), &numbers(&case["estimate"]), &errors, tolerance);
+    println!(
+        "{what}: estimates {worst:.1e}, standard errors {:.1e}",
+        close(what, estimates.std_errors(), &errors, tolerance)
+    );
+    for (key, expected) in case["statistics"].as_object().unwrap() {
+        close(key, &numbers(&ours["statistics"][key]), &numbers(expected), 1e-10);
+    }
 }
 
 /// The first three rows of a source.

@@ -1,5 +1,6 @@
 //! The library's tests, in one binary.
 
+mod categorical;
 mod collinearity;
 mod compare;
 mod conformance;
@@ -8,7 +9,9 @@ mod files;
 mod formulas;
 mod glm;
 mod inputs;
+mod latent;
 mod maximum;
+mod multivariate;
 mod predictions;
 mod properties;
 mod references;

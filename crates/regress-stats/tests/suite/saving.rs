@@ -4,6 +4,7 @@ use regress_stats::io::Error;
 use regress_stats::prelude::*;
 use serde_json::Value;
 
+use crate::compare::{close, with_ends};
 use crate::references::data;
 
 fn fit() -> Fit<Linear> {
@@ -14,7 +15,7 @@ fn fit() -> Fit<Linear> {
 }
 
 /// Between them, these have every part that a saved model can have.
-fn each_kind() -> [AnyFit; 3] {
+fn each_kind() -> [AnyFit; 7] {
     let mixed = data("mixed");
     let counts =
         Glm::negative_binomial().fit("I(code * (c != 'f')) ~ x + I(2 * x) + c", &mixed).unwrap();
@@ -22,6 +23,17 @@ fn each_kind() -> [AnyFit; 3] {
         fit().into(),
         counts.into(),
         MaximumLikelihood::normal().fit("y ~ x + b", &mixed).unwrap().into(),
+        Multinomial::new()
+            .baseline("2")
+            .fit("I((code * (c != 'f')) %% 3) ~ x + I(2 * x) + I(c == 'f')", &mixed)
+            .unwrap()
+            .into(),
+        Ordered::probit().fit("code ~ x + b + offset(z / 9)", &mixed).unwrap().into(),
+        MultivariateProbit::new()
+            .fit("cbind(flag, code > 2) ~ x | z + I(2 * z)", &mixed)
+            .unwrap()
+            .into(),
+        Polychoric::new().fit("code ~ x + flag + I(2 * x)", &mixed).unwrap().into(),
     ]
 }
 
@@ -128,20 +140,17 @@ fn models_of_each_format_version_still_open() {
         include_str!("../saved/linear-1.json"),
         include_str!("../saved/glm-1.json"),
         include_str!("../saved/custom-1.json"),
+        include_str!("../saved/multinomial-1.json"),
+        include_str!("../saved/ordered-1.json"),
+        include_str!("../saved/multivariate-probit-1.json"),
+        include_str!("../saved/polychoric-1.json"),
     ]
     .into_iter()
     .zip(each_kind())
     {
         let loaded = AnyFit::from_json(text).unwrap();
-        let ends = |rows: &[regress_stats::models::Prediction]| {
-            rows.iter().map(|row| row.interval().upper).collect::<Vec<_>>()
-        };
-        crate::compare::close(
-            "intervals",
-            &ends(&loaded.predict(&mixed).unwrap()),
-            &ends(&fresh.predict(&mixed).unwrap()),
-            1e-10,
-        );
+        let ends = |fit: &AnyFit| fit.predict(&mixed).map_or(Vec::new(), |rows| with_ends(&rows));
+        close("intervals", &ends(&loaded), &ends(&fresh), 1e-10);
         assert_eq!(loaded.to_string(), fresh.to_string());
         assert!(!matches!(
             loaded.residuals(&mixed),

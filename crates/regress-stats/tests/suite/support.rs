@@ -18,6 +18,10 @@ pub(crate) fn normal(random: &mut fastrand::Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
 
+pub(crate) fn logistic(random: &mut fastrand::Rng) -> f64 {
+    Link::Logit.predictor(random.f64())
+}
+
 pub(crate) fn normals(random: &mut fastrand::Rng, count: usize) -> Vec<f64> {
     (0..count).map(|_| normal(random)).collect()
 }

@@ -20,7 +20,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "linear" => Family::Gaussian,
         "logit" => Family::Binomial { link: BinomialLink::Logit },
         "poisson" => Family::Poisson { link: PoissonLink::Log },
-        _ => Family::NegativeBinomial { link: NegBinomialLink::Log },
+        "negative-binomial" => Family::NegativeBinomial { link: NegBinomialLink::Log },
+        _ => return Ok(()),
     };
     let bytes = std::fs::read(path)?;
     let values: Vec<f64> = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();

@@ -1,12 +1,14 @@
-//! The rules that every model obeys. A new model joins with a [`Subject`] and a line at the end.
+//! The rules that every model obeys. A new model joins as a [`Subject`].
+
+mod subjects;
 
 use std::fmt::Write;
 
 use regress_stats::models::Fitted;
 use regress_stats::prelude::*;
 
-use crate::compare::{close, close_above, json, numbers};
-use crate::support::{Rebatched, csv, gamma, normal, poisson, table};
+use crate::compare::{close, close_above, json, numbers, with_ends};
+use crate::support::{Rebatched, csv, normal, table};
 
 /// Different routes to one answer agree to this.
 const TOLERANCE: f64 = 1e-10;
@@ -21,7 +23,22 @@ const MANY_ROWS: usize = 170_001;
 trait Subject {
     type Model: Model<Fitted: Clone + Send + Sync> + Send + Sync;
 
+    /// The coefficient of `x` that is 0.5.
+    const SLOPE: &str = "x";
+
+    /// The number of coefficients that each column has.
+    const EQUATIONS: usize = 1;
+
     fn model() -> Self::Model;
+
+    fn weighted() -> Self::Model {
+        Self::model().weights("count")
+    }
+
+    /// The nearest formula that the model takes.
+    fn formula(formula: &str) -> String {
+        formula.to_owned()
+    }
 
     /// A response whose linear predictor is given.
     fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64;
@@ -79,10 +96,8 @@ fn results<T: Fitted>(fit: &Fit<T>) -> String {
 
 fn predictions<T: Fitted>(fit: &Fit<T>, data: &impl Source) -> Vec<f64> {
     let predictions = fit.predict(data).unwrap();
-    predictions
-        .iter()
-        .flat_map(|row| [row.estimate(), row.interval().lower, row.interval().upper])
-        .collect()
+    let parts = (0..predictions.len()).flat_map(|row| predictions.probabilities(row));
+    with_ends(predictions.iter().chain(parts))
 }
 
 #[track_caller]
@@ -93,7 +108,7 @@ fn assert_same_estimates<T: Fitted>(a: &Fit<T>, b: &Fit<T>) {
 }
 
 fn streamed_equals_in_memory<S: Subject>() {
-    for count in [90, MANY_ROWS] {
+    for count in [90 * S::EQUATIONS.pow(2), MANY_ROWS] {
         let mut rows = rows::<S>(count, 1);
         rows.iter_mut().step_by(41).for_each(|row| row.z = f64::NAN);
         let mut text = "x,z,count,y,g\n".to_owned();
@@ -101,12 +116,12 @@ fn streamed_equals_in_memory<S: Subject>() {
             writeln!(text, "{},{},{},{},{}", row.x, row.z, row.count, row.y, row.g).unwrap()
         });
         let table = table_of(&rows);
-        for model in [S::model(), S::model().weights("count")] {
-            let expected = results(&model.fit(FORMULA, &table).unwrap());
-            assert_eq!(results(&model.fit(FORMULA, &csv(&text)).unwrap()), expected);
+        for model in [S::model(), S::weighted()] {
+            let expected = results(&model.fit(&S::formula(FORMULA), &table).unwrap());
+            assert_eq!(results(&model.fit(&S::formula(FORMULA), &csv(&text)).unwrap()), expected);
             for size in [7, 30_000] {
                 assert_eq!(
-                    results(&model.fit(FORMULA, &Rebatched(&table, size)).unwrap()),
+                    results(&model.fit(&S::formula(FORMULA), &Rebatched(&table, size)).unwrap()),
                     expected
                 );
             }
@@ -118,7 +133,7 @@ fn one_thread_equals_many<S: Subject>() {
     let table = table_of(&rows::<S>(2 * MANY_ROWS, 2));
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| results(&S::model().fit(FORMULA, &table).unwrap()))
+        pool.install(|| results(&S::model().fit(&S::formula(FORMULA), &table).unwrap()))
     };
     let alone = on(1);
     assert_eq!((on(2), on(7)), (alone.clone(), alone));
@@ -129,28 +144,43 @@ where
     FitOf<S>: Saved,
 {
     let (table, new) = (table_of(&rows::<S>(300, 3)), table_of(&rows::<S>(20, 4)));
-    let fit = S::model().weights("count").fit(FORMULA, &table).unwrap();
+    let fit = S::weighted().fit(&S::formula(FORMULA), &table).unwrap();
     let loaded = FitOf::<S>::from_json(&fit.to_json().unwrap()).unwrap();
     assert_eq!(loaded.to_json().unwrap(), fit.to_json().unwrap());
     assert_eq!(results(&loaded), results(&fit));
-    assert_eq!(loaded.predict(&new).unwrap()[..], fit.predict(&new).unwrap()[..]);
-    assert_eq!(loaded.residuals(&table).unwrap(), fit.residuals(&table).unwrap());
+    let rows =
+        |fit: &FitOf<S>| format!("{:?}", (fit.predict(&new).ok(), fit.residuals(&table).ok()));
+    assert_eq!(rows(&loaded), rows(&fit));
+    assert_eq!(
+        fit.predict(&new).is_ok() && fit.residuals(&table).is_ok(),
+        <S::Model as Model>::Fitted::KIND != "polychoric"
+    );
 }
 
 fn one_row_equals_that_row_in_a_batch<S: Subject>() {
     let fit = S::model()
-        .fit("y ~ I(x - mean(x)) + poly(z, 3) + g:scale(exp(x))", &table_of(&rows::<S>(400, 5)))
+        .fit(
+            &S::formula("y ~ I(x - mean(x)) + poly(z, 3) + g:scale(exp(x))"),
+            &table_of(&rows::<S>(400, 5)),
+        )
         .unwrap();
     let new = rows::<S>(30, 6);
-    let alone: Vec<_> = new.chunks(1).map(|row| fit.predict(&table_of(row)).unwrap()[0]).collect();
-    assert_eq!(alone, fit.predict(&table_of(&new)).unwrap()[..]);
+    let together = fit.predict(&table_of(&new)).unwrap();
+    for (place, row) in new.chunks(1).enumerate() {
+        let alone = fit.predict(&table_of(row)).unwrap();
+        assert_eq!(
+            (alone[0], alone.probabilities(0)),
+            (together[place], together.probabilities(place))
+        );
+    }
 }
 
 fn frequencies_equal_repeated_rows<S: Subject>() {
     let rows = rows::<S>(300, 7);
     let repeated: Vec<_> = rows.iter().flat_map(|&row| vec![row; row.count as usize]).collect();
-    let counted = S::model().frequencies("count").fit(FORMULA, &table_of(&rows)).unwrap();
-    let written_out = S::model().fit(FORMULA, &table_of(&repeated)).unwrap();
+    let counted =
+        S::model().frequencies("count").fit(&S::formula(FORMULA), &table_of(&rows)).unwrap();
+    let written_out = S::model().fit(&S::formula(FORMULA), &table_of(&repeated)).unwrap();
     assert_eq!(counted.observations(), repeated.len());
     assert_same_estimates(&counted, &written_out);
     let statistics = |fit: &FitOf<S>| {
@@ -175,10 +205,10 @@ fn zero_weights_and_missing_values_equal_deleted_rows<S: Subject>() {
             &rows,
             |row| if row.count == 0.0 { Row { count: 1.0, z: f64::NAN, ..row } } else { row },
         );
-    let fit = |table: &Table| S::model().weights("count").fit(FORMULA, table).unwrap();
+    let fit = |table: &Table| S::weighted().fit(&S::formula(FORMULA), table).unwrap();
     let deleted = fit(&table_of(&kept));
     for other in [fit(&table_of(&rows)), fit(&incomplete)] {
-        assert_eq!(other.observations(), kept.len());
+        assert_eq!(other.observations(), deleted.observations());
         assert_same_estimates(&other, &deleted);
     }
 }
@@ -188,12 +218,13 @@ fn units_change_no_test<S: Subject>() {
         let rows = rows::<S>(count, 9);
         let statistics = |scale: f64| {
             let table = changed(&rows, |row| Row { x: row.x * scale, z: row.z / scale, ..row });
-            let fit = S::model().fit("y ~ x * g + z + I(z^2) + I(2 * x)", &table).unwrap();
-            let columns = fit.coefficients().take(fit.design().names().len());
+            let fit =
+                S::model().fit(&S::formula("y ~ x * g + z + I(z^2) + I(2 * x)"), &table).unwrap();
+            let columns = fit.coefficients().filter(|coefficient| coefficient.name() != "theta");
             columns.map(|coefficient| coefficient.statistic()).collect::<Vec<_>>()
         };
         let plain = statistics(1.0);
-        assert_eq!(plain.iter().filter(|statistic| statistic.is_nan()).count(), 1);
+        assert_eq!(plain.iter().filter(|statistic| statistic.is_nan()).count(), S::EQUATIONS);
         for scale in [1e-9, 1e9] {
             close_above(
                 "statistics",
@@ -215,7 +246,7 @@ fn a_shift_changes_no_prediction<S: Subject>() {
             let at = |origin: f64| {
                 let shifted = |rows| changed(rows, |row| Row { x: row.x + origin, ..row });
                 predictions(
-                    &S::model().fit(formula, &shifted(&rows)).unwrap(),
+                    &S::model().fit(&S::formula(formula), &shifted(&rows)).unwrap(),
                     &shifted(&rows[..20]),
                 )
             };
@@ -224,7 +255,7 @@ fn a_shift_changes_no_prediction<S: Subject>() {
                     &format!("{formula} at {origin}"),
                     &at(origin),
                     &at(0.0),
-                    &[1.0; 60],
+                    &[1.0; 300],
                     TOLERANCE,
                 );
             }
@@ -235,8 +266,10 @@ fn a_shift_changes_no_prediction<S: Subject>() {
 fn intervals_cover_the_truth<S: Subject>() {
     const RUNS: u64 = 1000;
     let covers = |&seed: &u64| {
-        let fit = S::model().fit("y ~ x + z", &table_of(&rows::<S>(150, 100 + seed))).unwrap();
-        fit.coefficient("x").unwrap().interval(0.95).unwrap().contains(0.5)
+        let fit = S::model()
+            .fit(&S::formula("y ~ x + z"), &table_of(&rows::<S>(150, 100 + seed)))
+            .unwrap();
+        fit.coefficient(S::SLOPE).unwrap().interval(0.95).unwrap().contains(0.5)
     };
     // Three standard deviations of the count are 21.
     let covered = (0..RUNS).filter(covers).count();
@@ -245,7 +278,7 @@ fn intervals_cover_the_truth<S: Subject>() {
 
 fn degenerate_inputs_give_an_error_or_a_finite_answer<S: Subject>() {
     let rows = rows::<S>(60, 11);
-    let fit = |table: &Table| S::model().fit("y ~ x + z", table);
+    let fit = |table: &Table| S::model().fit(&S::formula("y ~ x + z"), table);
     let first = |count: usize| fit(&table_of(&rows[..count]));
     assert!(first(0).is_err() && first(1).is_err() && first(2).is_err());
     assert!(fit(&Table::new()).is_err());
@@ -255,98 +288,33 @@ fn degenerate_inputs_give_an_error_or_a_finite_answer<S: Subject>() {
     }
     for value in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         assert!(
-            S::model()
-                .weights("count")
-                .fit("y ~ x", &changed(&rows, |row| Row { count: value, ..row }))
+            S::weighted()
+                .fit(&S::formula("y ~ x"), &changed(&rows, |row| Row { count: value, ..row }))
                 .is_err()
         );
     }
 
-    let without_x = S::model().fit("y ~ z", &table_of(&rows)).unwrap();
+    let without_x = S::model().fit(&S::formula("y ~ z"), &table_of(&rows)).unwrap();
     for value in [0.0, 0.1, 1e15] {
         let constant = fit(&changed(&rows, |row| Row { x: value, ..row })).unwrap();
-        let (found, expected) = (constant.estimates().values(), without_x.estimates().values());
-        close(
-            "constant x",
-            found,
-            &[&expected[..1], &[f64::NAN], &expected[1..]].concat(),
-            TOLERANCE,
+        let (of_x, others): (Vec<_>, Vec<_>) = constant
+            .coefficients()
+            .partition(|coefficient| coefficient.name().rsplit(':').next() == Some("x"));
+        assert!(
+            of_x.len() == S::EQUATIONS && of_x.iter().all(|coefficient| coefficient.is_aliased())
         );
+        let found: Vec<_> = others.iter().map(|coefficient| coefficient.estimate()).collect();
+        close("constant x", &found, without_x.estimates().values(), TOLERANCE);
     }
-    let plain = fit(&table_of(&rows)).unwrap().coefficient("x").unwrap().statistic();
+    let plain = fit(&table_of(&rows)).unwrap().coefficient(S::SLOPE).unwrap().statistic();
     for scale in [5e-324, 1e-200, 1e-160, 1e-110, 1e110, 1e160, 1e300] {
         if let Ok(scaled) = fit(&changed(&rows, |row| Row { x: row.x * scale, ..row })) {
             close(
                 &format!("x times {scale:e}"),
-                &[scaled.coefficient("x").unwrap().statistic()],
+                &[scaled.coefficient(S::SLOPE).unwrap().statistic()],
                 &[plain],
                 TOLERANCE,
             );
         }
     }
 }
-
-macro_rules! conforms {
-    ($module:ident: $subject:ty) => {
-        conforms!($module: $subject;
-            streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
-            one_row_equals_that_row_in_a_batch, frequencies_equal_repeated_rows,
-            zero_weights_and_missing_values_equal_deleted_rows, units_change_no_test,
-            a_shift_changes_no_prediction, intervals_cover_the_truth,
-            degenerate_inputs_give_an_error_or_a_finite_answer);
-    };
-    ($module:ident: $subject:ty; $($rule:ident),*) => {
-        mod $module {
-            use super::*;
-            $(
-                #[test]
-                fn $rule() {
-                    super::$rule::<$subject>();
-                }
-            )*
-        }
-    };
-}
-
-impl Subject for Ols {
-    type Model = Self;
-
-    fn model() -> Self {
-        Self::new()
-    }
-
-    fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
-        predictor + normal(random)
-    }
-}
-
-conforms!(linear: Ols);
-
-/// Declares a subject that is a generalized linear model.
-macro_rules! generalized {
-    ($module:ident: $subject:ident, $model:expr, $draw:expr) => {
-        struct $subject;
-
-        impl Subject for $subject {
-            type Model = Glm;
-
-            fn model() -> Glm {
-                $model
-            }
-
-            fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
-                let draw: fn(f64, &mut fastrand::Rng) -> f64 = $draw;
-                draw(predictor, random)
-            }
-        }
-
-        conforms!($module: $subject);
-    };
-}
-
-generalized!(logit: Logit, Glm::logit(), |eta, random| f64::from(random.f64() < Link::Logit.mean(eta)));
-generalized!(firth: Firth, Glm::logit().firth(), Logit::draw);
-generalized!(probit: Probit, Glm::probit(), |eta, random| f64::from(normal(random) < eta));
-generalized!(counts: Poisson, Glm::poisson(), |eta, random| poisson(eta.exp(), random));
-generalized!(negative_binomial: Overdispersed, Glm::negative_binomial(), |eta, random| poisson((eta + 1.0).exp() * gamma(random), random));
-generalized!(amounts: Gamma, Glm::new(Family::Gamma).link(Link::Log), |eta, random| eta.exp() * gamma(random));
