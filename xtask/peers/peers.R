@@ -34,6 +34,7 @@ if (kind %in% c("logit", "poisson")) {
   methods$`nnet multinom` <- function() coef(nnet::multinom(formula, frame, reltol = 1e-12, maxit = 1000, trace = FALSE))[1, ]
 } else if (kind == "ordered-logit") {
   frame$y <- factor(y, ordered = TRUE)
+  colnames(design) <- c("(Intercept)", names(frame)[seq_len(width)])
   methods$`ordinal clm` <- function() suppressWarnings(ordinal::clm(formula, data = frame))$beta
   methods$`ordinal clm.fit` <- function() ordinal::clm.fit(frame$y, design, control = list(convergence = "silent"))$beta
   methods$`MASS polr` <- function() coef(MASS::polr(formula, frame))
