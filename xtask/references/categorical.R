@@ -91,16 +91,16 @@ ordered_case <- function(link, name, formula, null_formula, levels = NULL, frequ
     general <- fit_of(update(as.formula(formula), reformulate(paste(". -", paste(freed, collapse = " - ")), ".")), nominal = reformulate(freed))
     columns <- attr(model.matrix(as.formula(formula), frame), "assign")[-1] %in% match(freed, terms)
     scales <- apply(x, 2, sd)
-    log_likelihood <- function(change) {
+    all_chances <- function(change) {
       slopes <- matrix(change[seq_len(ncol(x))], ncol(x), cuts)
       slopes[columns, -1] <- slopes[columns, -1] + change[-seq_len(ncol(x) + cuts)]
-      all <- chances(fit$beta + slopes / scales, fit$alpha + change[ncol(x) + seq_len(cuts)])
-      sum(weights * log(all[cbind(seq_along(weights), as.integer(data[[response]]))]))
+      c(chances(fit$beta + slopes / scales, fit$alpha + change[ncol(x) + seq_len(cuts)]))
     }
     df <- sum(columns) * (cuts - 1)
     zero <- rep(0, ncol(x) + cuts + df)
-    score <- numDeriv::grad(log_likelihood, zero, method.args = list(eps = 0.01))
-    information <- -numDeriv::hessian(log_likelihood, zero, method.args = list(eps = 0.01))
+    scores <- numDeriv::jacobian(all_chances, zero, method.args = list(eps = 0.01)) / all_chances(zero)
+    score <- colSums(weights * c(model.matrix(~ 0 + data[[response]])) * scores)
+    information <- crossprod(scores, weights * all_chances(zero) * scores)
     c(df, 2 * (general$logLik - fit$logLik), score %*% solve(information, score))
   }
   c(

@@ -82,7 +82,7 @@ impl Estimates {
         Self { names, values, std_errors, root, dispersion: 1.0, distribution, statuses }
     }
 
-    /// Marks the estimates from some place on as correlations, whose intervals are by Fisher's z.
+    /// Marks the estimates from some place on as correlations, whose tests and intervals are by Fisher's z.
     pub fn with_correlations_from(mut self, first: usize) -> Self {
         self.statuses.iter_mut().skip(first).for_each(|status| *status = Status::Correlation);
         self
@@ -259,11 +259,16 @@ impl<'a> Coefficient<'a> {
 
     /// The test that the coefficient is zero.
     pub fn test(&self) -> Test {
-        let signal = if self.status == Status::Positive { f64::NAN } else { self.estimate };
-        Test::of_ratio(signal, self.std_error, self.distribution)
+        match self.status {
+            Status::Positive => Test { statistic: f64::NAN, distribution: self.distribution },
+            Status::Correlation => {
+                Test::of_correlation(self.estimate, self.std_error, self.distribution)
+            }
+            _ => Test::of_ratio(self.estimate, self.std_error, self.distribution),
+        }
     }
 
-    /// The estimate divided by its standard error.
+    /// The estimate divided by its standard error. For a correlation, both are of Fisher's z.
     pub fn statistic(&self) -> f64 {
         self.test().statistic
     }

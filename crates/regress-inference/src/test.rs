@@ -18,6 +18,11 @@ impl Test {
         Self { statistic: if noise > 0.0 { signal / noise } else { f64::NAN }, distribution }
     }
 
+    /// The same for a correlation, on the scale of Fisher's z, so that it agrees with the interval.
+    pub fn of_correlation(r: f64, std_error: f64, distribution: Distribution) -> Self {
+        Self::of_ratio(r.atanh() * (1.0 - r) * (1.0 + r), std_error, distribution)
+    }
+
     /// A χ² test, which is undefined without degrees of freedom.
     pub fn chi_squared(statistic: f64, df: f64) -> Self {
         Self {

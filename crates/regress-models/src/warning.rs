@@ -124,12 +124,12 @@ impl fmt::Display for Warning {
             Self::Aliased { column, relation: None } => write!(f, "{column} adds only rounding to the columns before it, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),
-            Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so the data give no finite estimate of {}", columns.join(", ")),
-            Self::RuledOut { columns, rows } => write!(f, "separation: in {rows} of the rows some category can be ruled out, so the data give no finite estimate of {}", columns.join(", ")),
+            Self::Unbounded { columns, rows } => write!(f, "separation: {rows} of the rows can be predicted perfectly, so the data give no finite estimate of {}", unbounded(columns)),
+            Self::RuledOut { columns, rows } => write!(f, "separation: in {rows} of the rows some category can be ruled out, so the data give no finite estimate of {}", unbounded(columns)),
             Self::FractionalWeights => f.write_str("weights count trials, but these are not whole; if they are only relative, standard errors and tests depend on their scale"),
-            Self::EmptyCells { pair: [x, y] } => write!(f, "empty cells in the table of {x} by {y} would put their correlation at ±1, so half an observation was moved into each of two of them, keeping the margins"),
+            Self::EmptyCells { pair: [x, y] } => write!(f, "empty cells in the table of {x} by {y} would put their correlation at ±1, so up to half an observation was moved into each of two of them, keeping the margins"),
             Self::PerfectCorrelation { pair: [x, y] } => write!(f, "{x} and {y} agree perfectly, so their correlation is ±1 and has no standard error"),
-            Self::NotPositiveDefinite { eigenvalue, change } => write!(f, "the matrix of the pairs' correlations is not positive definite (its least eigenvalue is {}), so the nearest that is takes its place; no correlation moved by more than {}", significant(*eigenvalue, 3), significant(*change, 3)),
+            Self::NotPositiveDefinite { eigenvalue, change } => write!(f, "the matrix of the pairs' correlations is not positive definite (its least eigenvalue is {}), so the nearest that is takes its place; no correlation moved by more than {}, but the result is nearly singular, so a regression on it depends on that repair", significant(*eigenvalue, 3), significant(*change, 3)),
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),
@@ -137,6 +137,18 @@ impl fmt::Display for Warning {
             Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),
             Self::UnitWeight { column } => write!(f, "the data have no column {column}, so the prediction intervals are for rows of weight 1"),
         }
+    }
+}
+
+fn unbounded(columns: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match columns.split_at_checked(SHOWN) {
+        Some((shown, more @ [_, ..])) => format!(
+            "{} and {} more; if a reference level or the baseline is sparse, choose a fuller one",
+            shown.join(", "),
+            more.len()
+        ),
+        _ => columns.join(", "),
     }
 }
 

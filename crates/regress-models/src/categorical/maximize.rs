@@ -47,17 +47,13 @@ impl<'a> Likelihood<'a> {
 
     /// The point at which the intercepts or the thresholds alone give the categories their shares.
     pub(crate) fn flat_point(&self, counts: &[f64]) -> Vec<Extended> {
-        let link = match self.structure.kind {
-            Kind::Multinomial => {
-                return counts[1..]
-                    .iter()
-                    .flat_map(|count| self.problem.flat_point((count / counts[0]).ln()))
-                    .collect();
-            }
-            Kind::OrderedLogit => Link::Logit,
-            Kind::OrderedProbit => Link::Probit,
-        };
-        let thresholds = thresholds(counts, link);
+        if self.structure.kind == Kind::Multinomial {
+            return counts[1..]
+                .iter()
+                .flat_map(|count| self.problem.flat_point((count / counts[0]).ln()))
+                .collect();
+        }
+        let thresholds = thresholds(counts, self.structure.link());
         let mut point = self.problem.flat_point(-thresholds[0]);
         point.extend(
             thresholds[1..].iter().map(|threshold| Extended::from(threshold - thresholds[0])),
@@ -105,7 +101,7 @@ impl<'a> Likelihood<'a> {
 const DIVERGING: &str = "the likelihood keeps rising as some coefficients grow\n  help: merge rare categories, or use fewer terms";
 
 /// Excludes, as well, one parameter for each null direction.
-pub(super) fn holding(excluded: &[bool], null: &[Vec<Extended>]) -> Vec<bool> {
+fn holding(excluded: &[bool], null: &[Vec<Extended>]) -> Vec<bool> {
     let mut held = excluded.to_vec();
     null.iter().for_each(|direction| held[direction.len() - 1] = true);
     held

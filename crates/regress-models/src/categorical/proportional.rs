@@ -5,10 +5,12 @@
 use regress_data::Source;
 use regress_inference::Test;
 use regress_inference::report::{ResultTable, Style};
-use regress_linalg::{Extended, Precision, inner_product};
+use regress_linalg::vector::exp_or_zero;
+use regress_linalg::{Extended, add_scaled, inner_product};
 
-use super::maximize::holding;
-use super::{Categorical, Kind, Likelihood};
+use super::kernel::combined;
+use super::maximize::Maximum;
+use super::{Categorical, Kind, Likelihood, Terms};
 use crate::equations::check_size;
 use crate::solver::{Problem, Quality, Request};
 use crate::{Error, Fit};
@@ -20,9 +22,10 @@ pub struct ProportionalOdds {
     pub term: String,
     /// The number of slopes that the alternative adds.
     pub df: usize,
-    /// The likelihood-ratio test. It is undefined if the alternative has no maximum.
+    /// The likelihood-ratio test. It is undefined if the alternative has no maximum, or its
+    /// thresholds cross there.
     pub likelihood_ratio: Test,
-    /// The score test, with the observed information.
+    /// The score test, with the expected information.
     pub score: Test,
 }
 
@@ -78,35 +81,112 @@ impl<'a> Alternative<'a> {
         }
     }
 
-    /// The score statistic, if the information is positive definite, and whether it is clearly so.
-    fn score_as_is(&self) -> Result<Option<(f64, bool)>, Error> {
-        let model = self.likelihood.restricted(&self.excluded, &[]);
-        let at = model.objective(&model.sweep, &self.point, Request::CURVATURE)?;
-        Ok(at.and_then(|at| {
+    /// The score statistic. It uses the expected information: with the observed, a few sparse cells
+    /// make the test reject a true model half the time.
+    fn score(&self) -> Result<f64, Error> {
+        let (structure, model) =
+            (self.likelihood.structure, self.likelihood.restricted(&self.excluded, &[]));
+        let at = model.sweep.evaluate_all(
+            &self.point,
+            Request::CURVATURE,
+            &|rows, predictors, sink| {
+                let terms_of = |categories: &[f64]| {
+                    structure.terms(structure.margins(predictors, &[], categories))
+                };
+                structure.emit_scores(&terms_of(&rows.response), &rows.response, sink)?;
+                // Each category adds its probability times the products of its scores. In the
+                // differences thresholdⱼ − η, that is a matrix of three diagonals.
+                let zeros = || vec![0.0; rows.len()];
+                let (mut own, mut with_predictor, mut of_predictor) = (zeros(), zeros(), zeros());
+                for category in 0..structure.categories {
+                    let Terms { values, pulls, .. } = terms_of(&vec![category as f64; rows.len()]);
+                    let chances = combined(
+                        [&values],
+                        #[inline(always)]
+                        |[log]| exp_or_zero(log),
+                    );
+                    let all = [&chances[..], &pulls[0], &pulls[1]];
+                    let add = |sums: &[f64], product: fn(f64, f64) -> f64| {
+                        combined([sums, all[0], all[1], all[2]], |[sum, chance, up, down]| {
+                            sum + chance * product(up, down)
+                        })
+                    };
+                    of_predictor = add(&of_predictor, |up, down| (up - down) * (up - down));
+                    if category > 1 {
+                        sink.curvature(
+                            category - 1,
+                            category - 1,
+                            &mut add(&own, |_, down| down * down),
+                        )?;
+                        sink.curvature(
+                            category - 1,
+                            0,
+                            &mut add(&with_predictor, |up, down| down * (up - down)),
+                        )?;
+                    }
+                    if (2..structure.categories - 1).contains(&category) {
+                        sink.curvature(
+                            category,
+                            category - 1,
+                            &mut add(&zeros(), |up, down| -up * down),
+                        )?;
+                    }
+                    (own, with_predictor) = (
+                        add(&zeros(), |up, _| up * up),
+                        add(&zeros(), |up, down| up * (down - up)),
+                    );
+                }
+                sink.curvature(0, 0, &mut of_predictor)
+            },
+        )?;
+        let statistic = at.and_then(|at| {
             let basis = at.curvature.filter(|curvature| curvature.quality == Quality::Exact)?.basis;
-            Some((
-                inner_product(&at.gradient, &basis.solve(&at.gradient)),
-                basis.precision() == Precision::Standard,
-            ))
-        }))
+            Some(inner_product(&at.gradient, &basis.solve(&at.gradient)))
+        });
+        Ok(statistic.unwrap_or(f64::NAN))
     }
 
-    /// The score statistic and its degrees of freedom. Slopes that no row has a say in, as where a
-    /// level lacks both categories beside a threshold, are first left out.
-    fn score(&mut self) -> Result<(f64, usize), Error> {
-        let mut score = self.score_as_is()?;
-        if !matches!(score, Some((_, true))) {
-            let null = self
-                .likelihood
-                .restricted(&self.excluded, &[])
-                .null_directions(&self.point, None)?;
-            self.excluded = holding(&self.excluded, &null);
-            score = self.score_as_is()?;
-        }
+    fn df(&self) -> usize {
         let free = self.excluded.iter().filter(|&&excluded| !excluded).count();
-        let ordered =
-            self.likelihood.problem.origin.rank() + self.likelihood.structure.thresholds();
-        Ok((score.map_or(f64::NAN, |(statistic, _)| statistic), free.saturating_sub(ordered)))
+        free.saturating_sub(
+            self.likelihood.problem.origin.rank() + self.likelihood.structure.thresholds(),
+        )
+    }
+
+    /// The maximum, or NaN if there is none. Where the thresholds cross, a category that a row does
+    /// not have gets a negative probability, which the likelihood gains from.
+    fn log_likelihood(&self) -> Result<f64, Error> {
+        /// A total of negative probabilities that moves the statistic by about 0.1.
+        const HARMLESS: f64 = 0.05;
+        /// A margin that makes a row certain.
+        const CERTAIN: f64 = 100.0;
+        let Maximum { search, directions, .. } =
+            match self.likelihood.maximize(&self.excluded, &self.point) {
+                Ok(Some(maximum)) => maximum,
+                Ok(None) | Err(Error::NotConverged { .. }) => return Ok(f64::NAN),
+                Err(error) => return Err(error),
+            };
+        let mut limit = search.point.clone();
+        directions.iter().for_each(|direction| {
+            add_scaled(&mut limit, CERTAIN / direction.least, &direction.vector)
+        });
+        let (sweep, link) = (
+            self.likelihood.restricted(&self.excluded, &[]).sweep,
+            self.likelihood.structure.link(),
+        );
+        let [negative] = self.likelihood.problem.sum(sweep.precision(), |rows| {
+            let predictors = sweep.equations(rows, &limit, sweep.precision())?;
+            let below = |j: usize, row: usize| {
+                link.mean(if j == 0 { 0.0 } else { predictors[j][row] } - predictors[0][row])
+            };
+            let crossing = |row: usize| {
+                (1..predictors.len())
+                    .map(|j| (below(j - 1, row) - below(j, row)).max(0.0))
+                    .sum::<f64>()
+            };
+            Ok([(0..rows.len()).map(|row| rows.weight(row) * crossing(row)).sum()])
+        })?;
+        Ok(if negative < HARMLESS { search.next_value() } else { f64::NAN })
     }
 }
 
@@ -124,7 +204,8 @@ pub(super) fn overall_score(
     {
         return Ok(None);
     }
-    Ok(Some(Alternative::new(ordered, fitted, |_| true).score()?)
+    let alternative = Alternative::new(ordered, fitted, |_| true);
+    Ok(Some((alternative.score()?, alternative.df()))
         .filter(|(statistic, _)| statistic.is_finite()))
 }
 
@@ -165,15 +246,10 @@ impl Fit<Categorical> {
 
         let terms = self.design.terms().map(|(label, term)| (label, term.columns.clone()));
         let test = |(term, columns): (String, std::ops::Range<usize>)| {
-            let mut alternative =
+            let alternative =
                 Alternative::new(&ordered, &equations.point, |column| columns.contains(&column));
-            let (score, df) = alternative.score()?;
-            let best =
-                match alternative.likelihood.maximize(&alternative.excluded, &alternative.point) {
-                    Ok(Some(maximum)) => maximum.search.next_value(),
-                    Ok(None) | Err(Error::NotConverged { .. }) => f64::NAN,
-                    Err(error) => return Err(error),
-                };
+            let (score, best, df) =
+                (alternative.score()?, alternative.log_likelihood()?, alternative.df());
             let [likelihood_ratio, score] = [2.0 * (best - log_likelihood).abs(), score]
                 .map(|statistic| Test::chi_squared(statistic, df as f64));
             Ok(ProportionalOdds { term, df, likelihood_ratio, score })

@@ -8,9 +8,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::kernel;
-use crate::Error;
 use crate::equations::Indices;
 use crate::solver::Sink;
+use crate::{Error, Link};
 
 /// Stands for a margin that a row does not have, or that is infinite. Its square is still finite.
 pub(super) const NO_MARGIN: f64 = 1e100;
@@ -50,6 +50,10 @@ impl Structure {
     /// The number of thresholds that are estimated beside the intercept.
     pub(super) fn thresholds(self) -> usize {
         self.categories - 1 - self.equations()
+    }
+
+    pub(super) fn link(self) -> Link {
+        if self.kind == Kind::OrderedProbit { Link::Probit } else { Link::Logit }
     }
 
     pub(super) fn slots(self) -> usize {
@@ -123,60 +127,73 @@ impl Structure {
         }
     }
 
-    fn emit_ordered(
+    /// Gives a sink an ordered model's first derivatives.
+    pub(super) fn emit_scores(
         self,
         terms: &Terms,
         categories: &[f64],
         sink: &mut Sink<'_, '_>,
     ) -> Result<(), Error> {
         let (up, down) = (&terms.pulls[0], &terms.pulls[1]);
-        let (upper, mixed, lower) = (&terms.details[0], &terms.details[1], &terms.details[2]);
         sink.score(0, &mut kernel::combined([up, down], |[up, down]| down - up))?;
-        let wants_curvature = sink.wants_curvature();
-        if wants_curvature {
-            sink.curvature(
-                0,
-                0,
-                &mut kernel::combined([upper, mixed, lower], |[upper, mixed, lower]| {
-                    (upper - mixed) + (lower - mixed)
-                }),
-            )?;
-        }
-        for j in 1..self.categories - 1 {
-            // A threshold bounds its own category from above, and the next from below.
-            let pick = move |y: f64, as_upper: f64, as_lower: f64| {
-                (if y == j as f64 { as_upper } else { 0.0 })
-                    + if y == j as f64 + 1.0 { as_lower } else { 0.0 }
-            };
+        (1..self.categories - 1).try_for_each(|j| {
             sink.score(
                 j,
-                &mut kernel::combined([categories, up, down], |[y, up, down]| pick(y, up, -down)),
+                &mut kernel::combined([categories, up, down], |[y, up, down]| {
+                    pick(j, y, up, -down)
+                }),
+            )
+        })
+    }
+
+    fn emit_ordered(
+        self,
+        terms: &Terms,
+        categories: &[f64],
+        sink: &mut Sink<'_, '_>,
+    ) -> Result<(), Error> {
+        self.emit_scores(terms, categories, sink)?;
+        if !sink.wants_curvature() {
+            return Ok(());
+        }
+        let all = [categories, &terms.details[0], &terms.details[1], &terms.details[2]];
+        sink.curvature(
+            0,
+            0,
+            &mut kernel::combined(all, |[_, upper, mixed, lower]| {
+                (upper - mixed) + (lower - mixed)
+            }),
+        )?;
+        for j in 1..self.categories - 1 {
+            sink.curvature(
+                j,
+                0,
+                &mut kernel::combined(all, |[y, upper, mixed, lower]| {
+                    pick(j, y, mixed - upper, mixed - lower)
+                }),
             )?;
-            if wants_curvature {
-                let all = [categories, upper, mixed, lower];
+            sink.curvature(
+                j,
+                j,
+                &mut kernel::combined(all, |[y, upper, _, lower]| pick(j, y, upper, lower)),
+            )?;
+            if j > 1 {
                 sink.curvature(
                     j,
-                    0,
-                    &mut kernel::combined(all, |[y, upper, mixed, lower]| {
-                        pick(y, mixed - upper, mixed - lower)
-                    }),
+                    j - 1,
+                    &mut kernel::combined(all, |[y, _, mixed, _]| pick(j, y, -mixed, 0.0)),
                 )?;
-                sink.curvature(
-                    j,
-                    j,
-                    &mut kernel::combined(all, |[y, upper, _, lower]| pick(y, upper, lower)),
-                )?;
-                if j > 1 {
-                    sink.curvature(
-                        j,
-                        j - 1,
-                        &mut kernel::combined(all, |[y, _, mixed, _]| pick(y, -mixed, 0.0)),
-                    )?;
-                }
             }
         }
         Ok(())
     }
+}
+
+/// A threshold bounds its own category from above, and the next from below.
+#[inline(always)]
+fn pick(threshold: usize, category: f64, as_upper: f64, as_lower: f64) -> f64 {
+    let above = category - threshold as f64;
+    (if above == 0.0 { as_upper } else { 0.0 }) + if above == 1.0 { as_lower } else { 0.0 }
 }
 
 /// The score of ηⱼ is [y = j] − pⱼ, and the curvature is diag(p) − pp′.

@@ -112,12 +112,7 @@ impl LatentCorrelations {
         let variances = variables.sum(pairs.len(), |rows, sums| {
             let columns = rows.columns();
             for (sum, pair) in sums.iter_mut().zip(&pairs) {
-                *sum += pair
-                    .influences(&columns)
-                    .iter()
-                    .zip(rows.weights)
-                    .map(|(influence, weight)| weight * influence * influence)
-                    .sum::<f64>();
+                *sum += rows.squares(&pair.influences(&columns));
             }
         })?;
         let mut warnings = missing_rows(&design, &variables.tally);
@@ -126,7 +121,7 @@ impl LatentCorrelations {
             robust_std_error: if pair.result.std_error.is_nan() {
                 f64::NAN
             } else {
-                (variance + pair.unseen).sqrt()
+                (variance + pair.unseen_variance(variance)).sqrt()
             },
             ..pair.result
         };
@@ -327,7 +322,7 @@ impl LatentCorrelations {
             .extend(tables.into_iter().filter(|table| table.rows() > 0).map(Section::Table));
         report.notes = treatment(&self.names, &self.is_ordinal);
         report.notes.extend([
-            "Robust standard errors allow for estimated thresholds and scales. The z tests, and the intervals by Fisher's z, use them.",
+            "Robust standard errors allow for estimated thresholds and scales. Tests and intervals use them, with Fisher's z.",
             "A small normality p is evidence against a bivariate normal pair, by likelihood ratio.",
         ].map(str::to_owned));
         report

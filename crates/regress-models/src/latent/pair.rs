@@ -46,8 +46,8 @@ pub struct LatentPair {
     /// Its standard error from the likelihood's curvature, which takes as known whatever was
     /// estimated beforehand.
     pub std_error: f64,
-    /// Its standard error from the rows' influence, which allows for that. The test and the interval
-    /// use it.
+    /// Its standard error from the rows' influence, which allows for that, or the former if that is
+    /// larger and a variable is ordinal. The test and the interval use it.
     pub robust_std_error: f64,
     /// The number of observations.
     pub observations: f64,
@@ -61,9 +61,9 @@ pub struct LatentPair {
 }
 
 impl LatentPair {
-    /// Wald's test that the correlation is zero.
+    /// Wald's test that the correlation is zero, by Fisher's z.
     pub fn test(&self) -> Test {
-        Test::of_ratio(self.r, self.robust_std_error, Distribution::Normal)
+        Test::of_correlation(self.r, self.robust_std_error, Distribution::Normal)
     }
 
     /// The confidence interval, by Fisher's z.
@@ -97,8 +97,8 @@ pub(super) struct Pair {
     pub(super) places: [usize; 2],
     /// Its robust standard error is NaN until a pass has summed the influences.
     pub(super) result: LatentPair,
-    /// The variance that comes from observations moved into empty cells, which no row stands for.
-    pub(super) unseen: f64,
+    /// Whether observations were moved into empty cells.
+    is_adjusted: bool,
     influence: Influence,
 }
 
@@ -185,7 +185,7 @@ impl Pair {
             empty_cells: 0,
             thresholds: Default::default(),
         };
-        Self { places, result, unseen: 0.0, influence: Influence::Pearson }
+        Self { places, result, is_adjusted: false, influence: Influence::Pearson }
     }
 
     /// Where a search starts: Pearson's correlation, away from ±1.
@@ -219,14 +219,17 @@ impl Pair {
             if table.counts.len() == 4 { PairKind::Tetrachoric } else { PairKind::Polychoric };
         self.result.empty_cells = table.counts.len() - table.occupied().count();
         self.result.thresholds = [x.describe(None), y.describe(None)];
-        let filled = match table.shape() {
+        match table.shape() {
             Shape::Diagonal(sign) => {
                 self.make_perfect(sign);
                 return Ok(());
             }
-            Shape::Staircase(cells) => Some(table.spread(cells)),
-            Shape::Ordinary => None,
-        };
+            Shape::Staircase(cells) => {
+                table.spread(cells);
+                self.is_adjusted = true;
+            }
+            Shape::Ordinary => {}
+        }
         let start = [&self.start(), &x.thresholds[..], &y.thresholds].concat();
         let Some(maximum) = maximize(
             |point| Ok(table.likelihood(point)),
@@ -257,7 +260,6 @@ impl Pair {
             influences[place] =
                 direct + by_row[place / table.width] + by_column[place % table.width];
         }
-        self.unseen = filled.into_iter().flatten().map(|cell| influences[cell].powi(2) / 2.0).sum();
         self.influence = Influence::Cells(influences, table.width);
         Ok(())
     }
@@ -343,11 +345,21 @@ impl Pair {
         }
     }
 
+    /// What to add to the sum of the squared influences. Where a category is rare, or a cell empty,
+    /// the rows that would be influential are often not in the sample, and the curvature knows better.
+    pub(super) fn unseen_variance(&self, seen: f64) -> f64 {
+        if self.result.kind == PairKind::Pearson {
+            0.0
+        } else {
+            (self.result.std_error.powi(2) - seen).max(0.0)
+        }
+    }
+
     pub(super) fn warning(&self, names: &[String]) -> Option<Warning> {
         let pair = || self.places.map(|place| names[place].clone());
         match self.influence {
             Influence::None => Some(Warning::PerfectCorrelation { pair: pair() }),
-            _ => (self.unseen > 0.0).then(|| Warning::EmptyCells { pair: pair() }),
+            _ => self.is_adjusted.then(|| Warning::EmptyCells { pair: pair() }),
         }
     }
 }

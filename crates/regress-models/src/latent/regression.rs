@@ -79,10 +79,12 @@ fn covariance(
     contrast: &[f64],
 ) -> Result<Vec<Vec<f64>>, Error> {
     let size = contrast.len();
-    let sums = variables.sum(size * size, |rows, sums| {
+    let sums = variables.sum(pairs.len() + size * size, |rows, sums| {
+        let (variances, sums) = sums.split_at_mut(pairs.len());
         let (columns, mut changes) = (rows.columns(), vec![vec![0.0; rows.weights.len()]; size]);
-        for pair @ &Pair { places: [x, y], .. } in pairs {
+        for (pair @ &Pair { places: [x, y], .. }, variance) in pairs.iter().zip(variances) {
             let influences = pair.influences(&columns);
+            *variance += rows.squares(&influences);
             for (own, other) in [(x, y), (y, x)] {
                 changes[own]
                     .iter_mut()
@@ -98,8 +100,9 @@ fn covariance(
                 .for_each(|(sum, other)| *sum += dot(&weighted, other));
         }
     })?;
-    let mut covariance: Vec<_> = sums.chunks(size).map(Vec::from).collect();
-    for &Pair { places: [x, y], unseen, .. } in pairs {
+    let mut covariance: Vec<_> = sums[pairs.len()..].chunks(size).map(Vec::from).collect();
+    for (pair, &seen) in pairs.iter().zip(&sums) {
+        let ([x, y], unseen) = (pair.places, pair.unseen_variance(seen));
         covariance[x][x] += unseen * contrast[y].powi(2);
         covariance[y][y] += unseen * contrast[x].powi(2);
         covariance[y][x] += unseen * contrast[x] * contrast[y];

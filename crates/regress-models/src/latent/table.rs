@@ -173,14 +173,24 @@ impl Table {
     }
 
     /// Moves half an observation from each of two cells to the other corners of their rectangle,
-    /// which keeps the margins (Brown and Benedetti, 1977). Returns those corners.
-    pub(super) fn spread(&mut self, cells: [usize; 2]) -> [usize; 2] {
+    /// which keeps the margins (Brown and Benedetti, 1977). Where independence would put less than
+    /// one in a corner, it moves half of that instead, so that the correlation keeps its sign.
+    pub(super) fn spread(&mut self, cells: [usize; 2]) {
         let [a, b] = cells.map(|cell| self.position(cell));
-        let corners = [a[0] * self.width + b[1], b[0] * self.width + a[1]];
-        for (from, to) in cells.into_iter().zip(corners) {
-            self.counts[from] -= 0.5;
-            self.counts[to] += 0.5;
+        let corners = [[a[0], b[1]], [b[0], a[1]]];
+        let total = |axis: usize, place: usize| {
+            self.occupied()
+                .filter(|&(cell, _)| self.position(cell)[axis] == place)
+                .map(|(_, count)| count)
+                .sum::<f64>()
+        };
+        let expected = corners.map(|[row, column]| {
+            total(0, row) * total(1, column) / self.counts.iter().sum::<f64>()
+        });
+        let moved = expected.into_iter().fold(1.0, f64::min) / 2.0;
+        for (from, [row, column]) in cells.into_iter().zip(corners) {
+            self.counts[from] -= moved;
+            self.counts[row * self.width + column] += moved;
         }
-        corners
     }
 }

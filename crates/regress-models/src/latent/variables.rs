@@ -153,6 +153,11 @@ impl Observed<'_> {
         }
     }
 
+    /// Σ weight · value².
+    pub(super) fn squares(&self, values: &[f64]) -> f64 {
+        values.iter().zip(self.weights).map(|(value, weight)| weight * value * value).sum()
+    }
+
     pub(super) fn columns(&self) -> Vec<Vec<f64>> {
         (0..self.variables.len()).map(|variable| self.column(variable)).collect()
     }

@@ -200,7 +200,7 @@ impl Fitted for JointProbit {
             events(&fit.design).join(", ")
         ));
         report.notes.push(OBSERVED_INFORMATION.to_owned());
-        report.notes.push("The intervals of the correlations use Fisher's z.".to_owned());
+        report.notes.push("The tests and intervals of the correlations use Fisher's z.".to_owned());
     }
 
     fn predict(

@@ -108,6 +108,26 @@ fn the_score_test_keeps_its_level_and_finds_unequal_slopes() {
     assert!((0..20).all(|seed| rejects(seed, |x| (x / 2.0).exp())));
 }
 
+/// With one factor the alternative is saturated, so the score statistic is Pearson's.
+#[test]
+fn an_empty_middle_cell_leaves_the_score_test_valid_and_the_likelihood_ratio_undefined() {
+    let counts = [9.0, 6.0, 3.0, 2.0, 7.0, 0.0, 5.0, 8.0, 3.0, 2.0, 6.0, 9.0];
+    let [g, y] = [|cell| cell / 4, |cell| cell % 4]
+        .map(|of: fn(u8) -> u8| (0..12).map(|cell| f64::from(of(cell))).collect::<Vec<_>>());
+    let rows = table(&[("g", &g), ("y", &y), ("n", &counts)]);
+    for model in [Ordered::logit(), Ordered::probit()] {
+        let fit = model.frequencies("n").fit("y ~ factor(g)", &rows).unwrap();
+        let predictions = fit.predict(&rows).unwrap();
+        let expected = |cell: usize| 20.0 * predictions.probabilities(cell)[cell % 4].estimate();
+        let pearson =
+            (0..12).map(|cell| (counts[cell] - expected(cell)).powi(2) / expected(cell)).sum();
+        close("score", &[fit.proportional_odds().statistic], &[pearson], 1e-9);
+        assert!(
+            fit.proportional_odds_by_term(&rows).unwrap()[0].likelihood_ratio.statistic.is_nan()
+        );
+    }
+}
+
 #[test]
 fn two_categories_give_the_binary_models() {
     let mroz = data("mroz");

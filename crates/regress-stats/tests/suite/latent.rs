@@ -153,7 +153,7 @@ fn a_strong_polyserial_correlation_has_an_honest_interval_and_test_of_normality(
 }
 
 /// A sandwich variance is the sum over the rows of the squared derivative of the estimate in that
-/// row's frequency.
+/// row's frequency. What a pair's falls short of its curvature's is added, as an independent error.
 #[test]
 fn robust_errors_match_the_infinitesimal_jackknife() {
     const ROWS: usize = 60;
@@ -167,18 +167,19 @@ fn robust_errors_match_the_infinitesimal_jackknife() {
                 .unwrap();
             let model = model.clone().frequencies("n");
             let (fit, all) = (
-                model.fit("y ~ a + x + z", &counted).unwrap(),
+                model.fit("y ~ a + x", &counted).unwrap(),
                 model.correlate(&counted, &[]).unwrap(),
             );
-            let pairs = [("y", "a"), ("a", "b"), ("a", "x"), ("b", "x"), ("x", "z")]
-                .map(|(x, y)| all.pair(x, y).unwrap());
-            let pairs = pairs.iter().map(|pair| (pair.r, pair.robust_std_error));
-            fit.coefficients()
-                .map(|slope| (slope.estimate(), slope.std_error()))
-                .chain(pairs)
-                .unzip::<_, _, Vec<_>, Vec<_>>()
+            let pairs = [("y", "a"), ("y", "x"), ("a", "x"), ("a", "b"), ("b", "x"), ("x", "z")]
+                .map(|(x, y)| all.pair(x, y).unwrap().clone());
+            let slope = fit.coefficient("a").unwrap();
+            (
+                pairs.iter().map(|pair| pair.r).chain([slope.estimate()]).collect::<Vec<_>>(),
+                pairs,
+                slope.std_error(),
+            )
         };
-        let mut variances = [0.0; 8];
+        let mut variances = [0.0; 7];
         for row in 0..ROWS {
             for ((variance, above), below) in
                 variances.iter_mut().zip(results(row, 100.0).0).zip(results(row, -100.0).0)
@@ -186,8 +187,32 @@ fn robust_errors_match_the_infinitesimal_jackknife() {
                 *variance += MANY * ((above - below) / 200.0).powi(2);
             }
         }
-        close("errors", &results(0, 0.0).1, &variances.map(f64::sqrt), 1e-6);
+        let (values, pairs, slope_error) = results(0, 0.0);
+        // The derivatives of the slope, (r₀ − r₁r₂)/(1 − r₂²), in the first three correlations.
+        let slopes = [1.0, -values[2], 2.0 * values[2] * values[6] - values[1], 0.0, 0.0]
+            .map(|slope| slope / (1.0 - values[2].powi(2)));
+        for (place, slope) in slopes.into_iter().enumerate() {
+            let shortfall = (pairs[place].std_error.powi(2) - variances[place]).max(0.0);
+            variances[place] += shortfall;
+            variances[6] += slope * slope * shortfall;
+        }
+        let found: Vec<_> =
+            pairs.iter().map(|pair| pair.robust_std_error).chain([slope_error]).collect();
+        close("errors", &found, &variances.map(f64::sqrt), 1e-6);
     }
+}
+
+#[test]
+fn rare_categories_do_not_make_independent_variables_significant() {
+    let rejects = |&seed: &u64| {
+        let x = normals(&mut fastrand::Rng::with_seed(seed), 300);
+        let y: Vec<f64> = (0..300).map(|row| f64::from(row < 2)).collect();
+        only_pair(&Polychoric::new(), &table(&[("x", &x), ("y", &y)])).test().p_value() < 0.05
+    };
+    assert!((0..400).filter(rejects).count() <= 33);
+    let apart =
+        only_pair(&Polychoric::new().frequencies("n"), &counted(&[&[998.0, 1.0], &[1.0, 0.0]]));
+    assert!(apart.r < 0.0 && apart.test().p_value() > 0.5, "{apart:?}");
 }
 
 #[test]
@@ -263,7 +288,7 @@ fn empty_cells_are_counted_and_adjusted_only_where_they_would_give_one() {
         only_pair(&model, &counted(&[&[39.0, 1.0], &[21.0, 29.0]])),
     );
     close("r", &[adjusted.r], &[doubled.r], 1e-10);
-    close("error", &[adjusted.robust_std_error], &[2_f64.sqrt() * doubled.robust_std_error], 0.05);
+    close("error", &[adjusted.robust_std_error], &[2_f64.sqrt() * doubled.std_error], 1e-8);
     assert_eq!(codes(&[&[0.0, 0.0, 9.0], &[0.0, 4.0, 5.0], &[7.0, 3.0, 0.0]]), ["empty_cells"]);
 
     let perfect: &[&[f64]] = &[&[0.0, 9.0], &[7.0, 0.0]];
