@@ -22,7 +22,8 @@ fn headline(criterion: &mut Criterion) {
 
 fn interfaces_of<M: Model + Clone>(criterion: &mut Criterion, kind: Kind, model: &M)
 where
-    Fit<M::Fitted>: Saved,
+    Fit<M::Fitted>: Saved + Clone,
+    AnyFit: From<Fit<M::Fitted>>,
 {
     for rows in [300, 30_000, 600_000] {
         let workload = Workload::new(kind, rows, 12, Shape::Independent, 2.0);
@@ -63,6 +64,8 @@ where
         time("file", &|| with_errors(model.fit("y ~ .", &Csv::open(&file).unwrap())));
         time("predict", &|| fit.predict(&table).unwrap()[0].estimate());
         time("residuals", &|| fit.residuals(&table).unwrap().values()[0]);
+        let tagged = AnyFit::from(fit.clone());
+        time("checks", &|| tagged.checks(&table).unwrap().len() as f64);
         time("save and load", &|| {
             with_errors(Ok(Fit::from_json(&fit.to_json().unwrap()).unwrap()))
         });
@@ -93,6 +96,38 @@ fn others(criterion: &mut Criterion) {
     time("own likelihood", &|| with_errors(MaximumLikelihood::normal().fit("y ~ .", &table)));
     time("term tests", &|| logit.term_tests(&table).unwrap()[0].deviance);
     time("profile intervals", &|| logit.profile_intervals(&table, 0.95).unwrap()[0].lower);
+}
+
+/// What is asked of a linear fit, beside the fit itself.
+fn diagnostics(criterion: &mut Criterion) {
+    for (rows, width) in [(500, 5), (1_000_000, 20)] {
+        let workload = Workload::new(Kind::Linear, rows, width, Shape::Independent, 2.0);
+        let table = workload.data().table().unwrap();
+        let fit = Ols::new().fit("y ~ .", &table).unwrap();
+        let mut group = criterion.benchmark_group(format!("diagnostics of {}", workload.name()));
+        let mut time = |name: &str, work: &dyn Fn() -> f64| {
+            group.bench_function(name, |bencher| bencher.iter(work));
+        };
+        let settings = Resampling::seeded(1);
+        time("fit", &|| with_errors(Ols::new().fit("y ~ .", &table)));
+        time("checks", &|| fit.checks(&table).unwrap().len() as f64);
+        time("diagnose", &|| fit.diagnose(&table).unwrap().tests[0].p_value);
+        time("influence", &|| fit.influence(&table).unwrap().leverage[0]);
+        time("Newey-West", &|| {
+            with_errors(fit.clone().with_covariance(Covariance::NeweyWest(None), &table))
+        });
+        time("type III", &|| fit.term_table(&table, AnovaType::III).unwrap().terms()[0].explained);
+        time("marginal effects", &|| fit.marginal_effects(&table).unwrap().estimates().values()[0]);
+        time("5 folds", &|| fit.cross_validate(&table, 5, settings).unwrap().loss());
+        time("two responses", &|| {
+            with_errors(MultivariateOls::new().fit("cbind(y, x1) ~ .", &table))
+        });
+        if rows < 1000 {
+            time("2000 resamples", &|| {
+                fit.bootstrap(&table, 2000, settings).unwrap().std_errors()[0]
+            });
+        }
+    }
 }
 
 /// Models of latent normal variables, on ratings and answers that share one factor.
@@ -137,6 +172,6 @@ fn latent(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = headline, interfaces, others, latent
+    targets = headline, interfaces, others, diagnostics, latent
 }
 criterion_main!(benches);

@@ -57,7 +57,11 @@ impl Workload {
             }
         }
 
-        let levels = if self.shape == Shape::Factors { &[200, 50, 10][..] } else { &[] };
+        let levels: &[u32] = match (self.kind, self.shape) {
+            (Kind::Clustered, _) => &[1000],
+            (_, Shape::Factors) => &[200, 50, 10],
+            _ => &[],
+        };
         let factors: Vec<Vec<f64>> = levels
             .iter()
             .map(|&count| (0..self.rows).map(|_| f64::from(random.u32(..count))).collect())
@@ -97,7 +101,7 @@ impl Workload {
                 f64::from(first < predictor)
                     + 2.0 * f64::from(0.5 * first + 0.75_f64.sqrt() * second < other(row, 1))
             }
-            Kind::Linear => predictor + normal(random),
+            Kind::Linear | Kind::Hc3 | Kind::Clustered => predictor + normal(random),
             Kind::Logit => f64::from(random.f64() < Link::Logit.mean(predictor)),
             Kind::Poisson => poisson(predictor.exp(), random),
             Kind::NegativeBinomial => {

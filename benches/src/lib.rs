@@ -23,6 +23,10 @@ pub enum Kind {
     OrderedLogit,
     /// Probit for two outcomes with ρ = 0.5, which are the two bits of the response.
     BivariateProbit,
+    /// HC3 errors for a linear fit, which is made before the clock starts.
+    Hc3,
+    /// The same for errors clustered by a factor of 1,000 levels.
+    Clustered,
 }
 
 /// What the data of a workload are like.
@@ -56,7 +60,7 @@ pub struct Workload {
 }
 
 /// The headline workloads.
-pub const WORKLOADS: [Workload; 19] = [
+pub const WORKLOADS: [Workload; 21] = [
     Workload::new(Kind::Linear, 100, 3, Shape::Independent, 2.0),
     Workload::new(Kind::Linear, 10_000_000, 1, Shape::Independent, 4.0),
     Workload::new(Kind::Linear, 1_000_000, 20, Shape::Independent, 3.0),
@@ -76,6 +80,8 @@ pub const WORKLOADS: [Workload; 19] = [
     Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::Independent, 10.0),
     Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::BadlyScaled, 2.0),
     Workload::new(Kind::BivariateProbit, 100_000, 5, Shape::Independent, 2.0),
+    Workload::new(Kind::Hc3, 1_000_000, 20, Shape::Independent, 2.0),
+    Workload::new(Kind::Clustered, 1_000_000, 20, Shape::Independent, 2.0),
 ];
 
 impl Kind {
@@ -89,7 +95,14 @@ impl Kind {
             Self::Multinomial => "multinomial",
             Self::OrderedLogit => "ordered-logit",
             Self::BivariateProbit => "multivariate-probit",
+            Self::Hc3 => "hc3",
+            Self::Clustered => "clustered",
         }
+    }
+
+    /// Whether the work is a covariance, and not a fit.
+    pub fn is_covariance(self) -> bool {
+        matches!(self, Self::Hc3 | Self::Clustered)
     }
 }
 
@@ -144,12 +157,25 @@ impl Workload {
         }
         let (kind, columns, y) = (self.kind, data.slices(), &data.response);
         let has_two = kind == Kind::BivariateProbit;
-        let table = (has_two || !data.factors.is_empty()).then(|| data.table()).transpose()?;
-        let formula = if has_two { "cbind(y == 1 | y == 3, y >= 2) ~ ." } else { "y ~ ." };
+        let needs_table = has_two || kind.is_covariance() || !data.factors.is_empty();
+        let table = needs_table.then(|| data.table()).transpose()?;
+        let (formula, covariance) = match kind {
+            Kind::BivariateProbit => ("cbind(y == 1 | y == 3, y >= 2) ~ .", None),
+            Kind::Hc3 => ("y ~ .", Some(Covariance::Hc3)),
+            Kind::Clustered => ("y ~ . - f1", Some(Covariance::clustered(["f1"]))),
+            _ => ("y ~ .", None),
+        };
+        let plain = table.as_ref().filter(|_| kind.is_covariance());
+        let plain = plain.map(|table| Ols::new().fit(formula, table)).transpose()?;
         Ok(move || {
+            if let (Some(plain), Some(covariance), Some(table)) = (&plain, &covariance, &table) {
+                let robust = plain.clone().with_covariance(covariance.clone(), table)?;
+                std::hint::black_box(robust.estimates());
+                return Ok(robust.into());
+            }
             let table = table.as_ref().map(|table| (formula, table));
             match kind {
-                Kind::Linear => fit(&Ols::new(), table, &columns, y),
+                Kind::Linear | Kind::Hc3 | Kind::Clustered => fit(&Ols::new(), table, &columns, y),
                 Kind::Logit => fit(&Glm::logit(), table, &columns, y),
                 Kind::Poisson => fit(&Glm::poisson(), table, &columns, y),
                 Kind::NegativeBinomial => fit(&Glm::negative_binomial(), table, &columns, y),

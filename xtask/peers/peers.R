@@ -41,6 +41,10 @@ if (kind %in% c("logit", "poisson")) {
 } else if (kind == "multivariate-probit") {
   outcomes <- update(formula, cbind(y %% 2, y %/% 2) ~ .)
   methods$`VGAM binom2.rho` <- function() VGAM::coef(VGAM::vglm(outcomes, VGAM::binom2.rho(), frame), matrix = TRUE)[, 1]
+} else if (kind %in% c("hc3", "clustered")) {
+  fit <- fixest::feols(as.formula(paste("y ~", predictors)), frame)
+  covariance <- if (kind == "hc3") "hc3" else fixest::vcov_cluster(cluster = frame["f1"])
+  methods$fixest <- function() sqrt(diag(vcov(fit, covariance)))
 }
 
 for (peer in names(methods)) {

@@ -1,8 +1,8 @@
 """Times the Python peers. xtask/src/peers.rs describes the arguments and the output.
 
 Each peer gets the data in the form that it prefers, prepared before the clock starts, with its
-checks turned off, and is not asked for standard errors. An iterative peer is timed at the loosest
-tolerance at which it reaches the estimates of regress, which arrive on standard input.
+checks turned off, and a fit is not asked for standard errors. An iterative peer is timed at the
+loosest tolerance at which it reaches the estimates of regress, which arrive on standard input.
 """
 
 import json
@@ -21,8 +21,10 @@ import polars as pl
 import polars_ds as pds
 import scipy.linalg
 import sklearn
+import statsmodels.api as sm
 from polars_ds.linear_models import LR
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from statsmodels.stats import sandwich_covariance
 
 Array = Any
 Method = tuple[str, Callable[[], Array]]
@@ -97,6 +99,19 @@ def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator
         yield "scikit-learn Newton", partial(scikit_learn, "newton-cholesky")
 
 
+def covariance_method(x: Array, factors: Array, y: Array) -> Method:
+    """Clustered errors if there is a factor, and else HC3. The fit is made beforehand."""
+    fit, codes = sm.OLS(y, sm.add_constant(x)).fit(), factors.astype(int)
+
+    def errors() -> Array:
+        if len(codes):
+            return np.sqrt(np.diag(sandwich_covariance.cov_cluster(fit, codes[0])))[1:]
+        fit._cache.pop("cov_HC3", None)
+        return np.sqrt(np.diag(fit.cov_HC3))[1:]
+
+    return "statsmodels", errors
+
+
 def loosest(fit: Callable[[float], Array], ours: dict[str, Array]) -> Callable[[], Array]:
     """The fit at the first tolerance that agrees, or at which tightening has stopped mattering."""
     before: Array = None
@@ -129,6 +144,8 @@ def main() -> None:
     elif kind in ("logit", "poisson", "multinomial"):
         iterative = iterative_methods(kind, x, values[width:-1], y)
         methods = [(peer, loosest(fit, ours)) for peer, fit in iterative]
+    elif kind in ("hc3", "clustered"):
+        methods = [covariance_method(x, values[width:-1], y)]
     for peer, fit in methods:
         slopes = [float(value) if math.isfinite(value) else None for value in fit()]
         # Threads of the previous method may still be spinning.

@@ -30,7 +30,7 @@ const TIME_PER_METHOD: Duration = Duration::from_secs(1);
 struct Timing {
     peer: String,
     seconds: f64,
-    /// Those of the numeric predictors.
+    /// Those of the numeric predictors, or their standard errors where a covariance is timed.
     slopes: Vec<Option<f64>>,
 }
 
@@ -141,8 +141,9 @@ fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
         .skip(usize::from(workload.kind != Kind::OrderedLogit))
         .take(workload.width);
     let (slopes, allowances) = slopes
-        .map(|slope| {
-            (slope.estimate(), (AGREEMENT * slope.estimate().abs()).max(share * slope.std_error()))
+        .map(|slope| match (slope.estimate(), slope.std_error()) {
+            (_, error) if workload.kind.is_covariance() => (error, AGREEMENT * error),
+            (estimate, error) => (estimate, (AGREEMENT * estimate.abs()).max(share * error)),
         })
         .unzip();
     Ok((best.as_secs_f64(), Answer { slopes, allowances }))

@@ -7,7 +7,9 @@ use regress_stats::prelude::*;
 
 use crate::categories::{Event, LatentFitting, Ranked, Scales, Unordered};
 use crate::data::Data;
+use crate::examining::Question;
 use crate::families::{Correctable, General};
+use crate::robust::Robust;
 
 /// Regression analysis: bring a file and a question
 #[derive(Debug, Parser)]
@@ -29,16 +31,18 @@ pub(crate) enum Command {
     /// Predict from a saved model, one result for each row
     #[command(after_help = "Example:\n  regress predict model.json new.csv --interval prediction")]
     Predict(Predict),
-    /// Correlate columns: by Pearson's r, or as ordinal and continuous variables
+    /// Correlate columns: by Pearson's r, by ranks, or as ordinal and continuous variables
     #[command(
         after_help = "Examples:\n  regress correlate example:galton parent child\n  regress correlate survey.csv trust value age --method polychoric"
     )]
     Correlate(Correlate),
+    #[command(flatten)]
+    Question(Question),
 }
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Kind {
-    /// Least squares: simple, multiple, polynomial or weighted
+    /// Least squares: simple, multiple, polynomial, weighted, or of cbind(y1, y2)
     #[command(
         after_help = "Examples:\n  regress fit linear example:galton \"child ~ parent\"\n  regress fit linear sales.csv \"log(revenue) ~ poly(price, 2) * region\" --save model.json"
     )]
@@ -106,6 +110,11 @@ pub(crate) struct Fitting {
     /// Count each row as many times as this column says
     #[arg(long, value_name = "COLUMN")]
     pub(crate) frequencies: Option<String>,
+    #[command(flatten)]
+    pub(crate) robust: Robust,
+    /// Skip the checks of the model's assumptions
+    #[arg(long)]
+    pub(crate) no_checks: bool,
     /// Save the fitted model to this file
     #[arg(long, value_name = "MODEL")]
     pub(crate) save: Option<PathBuf>,
@@ -147,6 +156,9 @@ pub(crate) struct Correlate {
     /// What to estimate [default: pearson, or polychoric with any of its options]
     #[arg(long)]
     pub(crate) method: Option<MethodName>,
+    /// Hold all the other columns fixed in each pair (pearson, spearman)
+    #[arg(long)]
+    pub(crate) partial: bool,
     #[command(flatten)]
     pub(crate) output: Output,
     /// Use for each pair all the rows that are complete in it
@@ -160,6 +172,8 @@ pub(crate) struct Correlate {
 pub(crate) enum MethodName {
     /// Pearson's r, with the slopes of both regression lines
     Pearson,
+    /// Spearman's correlation, which is that of the ranks
+    Spearman,
     /// Polychoric, tetrachoric, polyserial or Pearson, by what each pair is
     #[value(aliases = ["mixed", "polyserial", "tetrachoric"])]
     Polychoric,
@@ -207,6 +221,8 @@ pub(crate) enum IntervalName {
     Confidence,
     /// A new observation at the row
     Prediction,
+    /// The mean response at every row at once
+    Simultaneous,
 }
 
 impl From<IntervalName> for IntervalKind {
@@ -214,6 +230,7 @@ impl From<IntervalName> for IntervalKind {
         match name {
             IntervalName::Confidence => Self::Confidence,
             IntervalName::Prediction => Self::Prediction,
+            IntervalName::Simultaneous => Self::Simultaneous,
         }
     }
 }

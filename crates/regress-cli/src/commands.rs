@@ -12,7 +12,12 @@ use crate::failure::Failure;
 
 pub(crate) fn run(command: Command) -> Result<(), Failure> {
     match command {
-        Command::Fit(Kind::Linear(fitting)) => fit(Ols::new(), &fitting),
+        Command::Fit(Kind::Linear(fitting)) => {
+            match Formula::parse(&fitting.formula)?.responses() {
+                0 | 1 => fit(Ols::new(), &fitting),
+                _ => fit(MultivariateOls::new(), &fitting),
+            }
+        }
         Command::Fit(Kind::Logit(arguments)) => {
             fit(arguments.apply(Glm::logit()), &arguments.fitting)
         }
@@ -35,6 +40,9 @@ pub(crate) fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
+        Command::Question(question) => {
+            print(&question.answer()?, question.output().format_or(Format::Text))
+        }
     }
 }
 
@@ -50,14 +58,20 @@ where
         (_, Some(column)) => model.frequencies(column),
         _ => model,
     };
-    let formula = Formula::parse(&arguments.formula)?;
+    let (formula, covariance) =
+        (Formula::parse(&arguments.formula)?, arguments.robust.covariance()?);
     let data = arguments.data.open()?;
-    let fit = AnyFit::from(model.fit_formula(&formula, &data)?);
+    let mut fit = AnyFit::from(model.fit_formula(&formula, &data)?);
+    if let Some(covariance) = covariance {
+        fit = fit.with_covariance(covariance, &data)?;
+    }
 
     let mut report = fit.report(arguments.output.level);
     if let Some(name) = arguments.table {
         let table = table(name, arguments, &fit, &report, &data)?;
         report = report.with_only(table);
+    } else if !arguments.no_checks && !matches!(fit, AnyFit::Latent(_)) {
+        report.checks = Some(fit.checks(&data)?);
     }
     if let Some(path) = &arguments.save {
         fit.save(path)?;
@@ -78,7 +92,7 @@ fn table(
     let table = match (name, fit) {
         (TableName::Coefficients, _) => report.table("coefficients"),
         (TableName::Statistics, _) => report.table("statistics"),
-        (TableName::Anova, _) => report.table("anova"),
+        (TableName::Anova, _) => report.table("anova").or_else(|| report.table("manova")),
         (TableName::Ratios, _) => report.table("ratios"),
         (TableName::Correlations, _) => report.table("correlations"),
         (TableName::Covariance, _) => {
@@ -114,11 +128,7 @@ fn table(
             _,
         ) => None,
     };
-    table.ok_or_else(|| {
-        Failure::Usage(
-            "this model has no such table\n  help: --help says which models have each".to_owned(),
-        )
-    })
+    table.ok_or_else(Failure::no_such_table)
 }
 
 fn predict(arguments: &Predict) -> Result<(), Failure> {
@@ -135,38 +145,46 @@ fn predict(arguments: &Predict) -> Result<(), Failure> {
 
 fn correlate(arguments: &Correlate) -> Result<(), Failure> {
     let has_options = arguments.pairwise || arguments.scales != Scales::default();
-    let is_latent = match arguments.method {
-        Some(MethodName::Pearson) if has_options => {
-            return Err(Failure::Usage(
-                "the polychoric options do not go with --method pearson".to_owned(),
-            ));
-        }
-        method => has_options || matches!(method, Some(MethodName::Polychoric)),
-    };
-    let (data, level) = (arguments.data.open()?, arguments.output.level);
+    let method = arguments.method.unwrap_or(if has_options {
+        MethodName::Polychoric
+    } else {
+        MethodName::Pearson
+    });
+    let is_latent = matches!(method, MethodName::Polychoric);
+    if is_latent && arguments.partial || !is_latent && has_options {
+        return Err(Failure::Usage(
+            "--partial is for pearson and spearman, and the polychoric options are not".to_owned(),
+        ));
+    }
+    let (data, level, format) =
+        (arguments.data.open()?, arguments.output.level, arguments.output.format_or(Format::Text));
     let columns: Vec<&str> = arguments.columns.iter().map(String::as_str).collect();
-    let report = match &arguments.frequencies {
-        _ if is_latent => {
-            let model = arguments
-                .frequencies
-                .iter()
-                .fold(arguments.scales.model(), Polychoric::frequencies);
-            if arguments.pairwise { model.pairwise() } else { model }
-                .correlate(&data, &columns)?
-                .report(level)
+    let correlations = match (method, arguments.frequencies.as_deref()) {
+        (MethodName::Polychoric, frequencies) => {
+            let model =
+                frequencies.into_iter().fold(arguments.scales.model(), Polychoric::frequencies);
+            let model = if arguments.pairwise { model.pairwise() } else { model };
+            return print(&model.correlate(&data, &columns)?.report(level), format);
         }
-        Some(frequencies) => {
-            Correlations::with_frequencies(&data, &columns, frequencies)?.report(level)
+        (MethodName::Spearman, frequencies) => {
+            Correlations::spearman(&data, &columns, frequencies)?
         }
-        None => Correlations::new(&data, &columns)?.report(level),
+        (MethodName::Pearson, Some(frequencies)) => {
+            Correlations::with_frequencies(&data, &columns, frequencies)?
+        }
+        (MethodName::Pearson, None) => Correlations::new(&data, &columns)?,
     };
-    print(&report, arguments.output.format_or(Format::Text))
+    print(
+        &if arguments.partial { correlations.partial()? } else { correlations }.report(level),
+        format,
+    )
 }
 
 fn print(report: &Report, format: Format) -> Result<(), Failure> {
     // CSV has no room for warnings, and they must not go unseen.
     if format == Format::Csv {
         report.warnings.iter().for_each(|warning| crate::tell("warning", &warning.message));
+        report.checks.iter().flatten().for_each(|check| crate::tell("check", &check.message));
     }
     let mut out = BufWriter::new(io::stdout().lock());
     format.write(report, &mut out).and_then(|()| out.flush()).map_err(Failure::Output)

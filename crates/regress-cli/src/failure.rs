@@ -11,6 +11,14 @@ pub(crate) enum Failure {
     Library(regress_stats::Error),
 }
 
+impl Failure {
+    pub(crate) fn no_such_table() -> Self {
+        Self::Usage(
+            "this model has no such table\n  help: --help says which models have each".to_owned(),
+        )
+    }
+}
+
 impl<E: Into<regress_stats::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Self::Library(error.into())

@@ -4,8 +4,10 @@ mod arguments;
 mod categories;
 mod commands;
 mod data;
+mod examining;
 mod failure;
 mod families;
+mod robust;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -75,6 +75,22 @@ impl Column {
         }
     }
 
+    /// The rows at some indexes, which may repeat. One past the last gives a missing value.
+    pub fn take(&self, indexes: &[usize]) -> Self {
+        fn gather<T: Copy>(values: &[T], indexes: &[usize], missing: T) -> Vec<T> {
+            indexes.iter().map(|&index| values.get(index).copied().unwrap_or(missing)).collect()
+        }
+        match self {
+            Self::Numbers(values) => Self::Numbers(gather(values, indexes, f64::NAN)),
+            Self::Booleans(values) => Self::Booleans(gather(values, indexes, f64::NAN)),
+            Self::Labels(Labels { codes, names, index }) => Self::Labels(Labels {
+                codes: gather(codes, indexes, Labels::MISSING),
+                names: names.clone(),
+                index: index.clone(),
+            }),
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
         match self {
             Self::Numbers(values) | Self::Booleans(values) => values.clear(),

@@ -50,7 +50,13 @@ pub trait Source: Sync {
 
     /// Where the row at an index (from 0) is, for a message. This may be slow.
     fn locate(&self, index: usize) -> Place {
-        Place { row: index + 1, line: None }
+        Place { row: index + 1, line: self.lines(&[index]).pop() }
+    }
+
+    /// The line on which each of some rows starts, for indexes in rising order. A source that is
+    /// not text has none.
+    fn lines(&self, _indexes: &[usize]) -> Vec<usize> {
+        Vec::new()
     }
 }
 
@@ -74,8 +80,8 @@ macro_rules! pointers {
                 (**self).scan(requests, visit)
             }
 
-            fn locate(&self, index: usize) -> Place {
-                (**self).locate(index)
+            fn lines(&self, indexes: &[usize]) -> Vec<usize> {
+                (**self).lines(indexes)
             }
         }
     )*};

@@ -59,23 +59,48 @@ impl Table {
     ///
     /// If the source cannot be read, or two of its columns have one name.
     pub fn read(source: &impl Source) -> Result<Self, Error> {
-        let empty =
-            |column| Ok(Column::with_capacity(source.kind(column)?, source.rows().unwrap_or(0)));
-        let positions = 0..source.names().len();
-        let mut columns = positions.clone().map(empty).collect::<Result<Vec<_>, Error>>()?;
-        let requests: Vec<_> =
-            positions.map(|column| Request { column, reading: Reading::Inferred }).collect();
-        source.scan(&requests, &mut |batch| {
+        let inferred = |column| Request { column, reading: Reading::Inferred };
+        Self::select(source, &(0..source.names().len()).map(inferred).collect::<Vec<_>>())
+    }
+
+    /// Reads some columns of a source into memory.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::read`].
+    pub fn select(source: &dyn Source, requests: &[Request]) -> Result<Self, Error> {
+        let empty = |request: &Request| {
+            Ok(Column::with_capacity(source.kind(request.column)?, source.rows().unwrap_or(0)))
+        };
+        let mut columns = requests.iter().map(empty).collect::<Result<Vec<_>, Error>>()?;
+        source.scan(requests, &mut |batch| {
             for (column, &view) in columns.iter_mut().zip(batch.columns()) {
                 column.append(view, 0..batch.rows());
             }
             ControlFlow::Continue(())
         })?;
-        source
-            .names()
+        requests.iter().zip(columns).try_fold(Self::new(), |table, (request, column)| {
+            table.with_column(&source.names()[request.column], column)
+        })
+    }
+
+    /// The rows at some indexes, which may repeat. One past the last gives missing values.
+    pub fn take(&self, indexes: &[usize]) -> Self {
+        Self {
+            names: self.names.clone(),
+            columns: self.columns.iter().map(|column| column.take(indexes)).collect(),
+        }
+    }
+
+    /// Puts a column in place of the one that has a name, and returns that one. Nothing changes if
+    /// there is none, or if they differ in length.
+    pub fn replace(&mut self, name: &str, column: Column) -> Option<Column> {
+        let place = self
+            .names
             .iter()
-            .zip(columns)
-            .try_fold(Self::new(), |table, (name, column)| table.with_column(name, column))
+            .position(|known| known == name)
+            .filter(|_| self.rows() == Some(column.view().rows()))?;
+        Some(std::mem::replace(&mut self.columns[place], column))
     }
 
     /// The column of a name.

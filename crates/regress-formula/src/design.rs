@@ -273,18 +273,6 @@ impl DesignSpec {
         self.plan.terms.iter().zip(&self.terms).map(|(coded, term)| (self.label_of(coded), term))
     }
 
-    /// Whether the term at a place among [`Self::terms`] is part of a larger one.
-    pub fn is_in_interaction(&self, term: usize) -> bool {
-        let parts = self.plan.terms.get(term).map_or(&[][..], Vec::as_slice);
-        let holds = |other: &Vec<Coded>| {
-            other.len() > parts.len()
-                && parts
-                    .iter()
-                    .all(|part| other.iter().any(|other| other.variable == part.variable))
-        };
-        self.plan.terms.iter().any(holds)
-    }
-
     /// Each factor whose coefficients are differences from a reference level, with that level.
     pub fn reference_levels(&self) -> impl Iterator<Item = (&str, &str)> {
         let mut has_reference = vec![false; self.learned.len()];
@@ -308,19 +296,16 @@ impl DesignSpec {
         &self.layout
     }
 
-    /// The layout of blocks that have the response as their last column.
+    /// The layout of blocks that have the response's columns after the design's.
     pub fn layout_with_response(&self) -> Layout {
-        let is_given = !self.has_offset()
-            && self
-                .plan
-                .responses()
-                .iter()
-                .all(|response| matches!(response.value.node, Node::Input(_)));
         let mut layout = self.layout.clone();
-        layout.push(
-            Storage::Dense,
-            if is_given { Origin::Given } else { Origin::Computed { growth: 1.0 } },
-        );
+        for response in self.plan.responses() {
+            let is_given = !self.has_offset() && matches!(response.value.node, Node::Input(_));
+            layout.push(
+                Storage::Dense,
+                if is_given { Origin::Given } else { Origin::Computed { growth: 1.0 } },
+            );
+        }
         layout
     }
 

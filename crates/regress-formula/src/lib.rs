@@ -21,13 +21,17 @@ mod error;
 mod learn;
 mod matrix;
 mod plan;
+mod quantity;
 mod rows;
 mod saved;
+mod structure;
 mod syntax;
 
 pub use design::{Coordinate, DesignSpec, ResponseColumn, Term};
 pub use error::{Error, Excerpt};
 pub use matrix::DesignMatrix;
-pub use plan::{MOST_COLUMNS, Weights};
+pub use plan::{MOST_COLUMNS, Weights, find_column};
+pub use quantity::Quantity;
 pub use rows::{Blocks, Encoded, Fingerprint, Mode, Purpose, Reader, Tally};
+pub use structure::Predictor;
 pub use syntax::{Formula, Interpretation, MOST_CATEGORIES, Role, quoted};

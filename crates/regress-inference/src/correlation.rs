@@ -1,4 +1,4 @@
-//! Pearson's correlation of two variables, and their two regression lines.
+//! The correlation of two variables or of their ranks, and their two regression lines.
 
 use regress_linalg::Extended;
 
@@ -13,6 +13,10 @@ pub struct Correlation {
     sxy: f64,
     /// 1 − r², which would lose its digits if it were taken from r.
     unexplained: f64,
+    /// The number of other variables that are held fixed.
+    held: f64,
+    /// Whether the variables are ranks and, if so, whether any tie.
+    ties: Option<bool>,
 }
 
 impl Correlation {
@@ -22,7 +26,25 @@ impl Correlation {
         const NOISE: f64 = 1e-28;
         let unexplained = (Extended::from(1.0) - sxy / sxx * (sxy / syy)).high;
         let unexplained = if unexplained < NOISE { 0.0 } else { unexplained };
-        Self { observations, sxx: sxx.high, syy: syy.high, sxy: sxy.high, unexplained }
+        Self {
+            observations,
+            sxx: sxx.high,
+            syy: syy.high,
+            sxy: sxy.high,
+            unexplained,
+            held: 0.0,
+            ties: None,
+        }
+    }
+
+    /// Marks the sums as those of residuals on so many other variables.
+    pub fn partial(self, held: usize) -> Self {
+        Self { held: held as f64, ..self }
+    }
+
+    /// Marks the sums as those of ranks, which makes this Spearman's correlation.
+    pub fn of_ranks(self, has_ties: bool) -> Self {
+        Self { ties: Some(has_ties), ..self }
     }
 
     /// The number of observations.
@@ -47,7 +69,7 @@ impl Correlation {
 
     /// The sample covariance, Sxy / (n − 1).
     pub fn covariance(&self) -> f64 {
-        self.sxy / (self.observations - 1.0)
+        self.sxy / (self.observations - self.held - 1.0)
     }
 
     /// Pearson's r: NaN if either variable is constant.
@@ -69,13 +91,30 @@ impl Correlation {
         self.sxy / self.syy
     }
 
-    /// The t test that the correlation is zero, on n − 2 degrees of freedom.
+    /// The t test that the correlation is zero, on n − 2 degrees of freedom less those held.
     pub fn test(&self) -> Test {
-        let df = self.observations - 2.0;
+        let df = self.observations - self.held - 2.0;
         Test::of_ratio(self.r(), (self.unexplained / df).sqrt(), Distribution::StudentT { df })
     }
 
-    /// The confidence interval for the correlation, by Fisher's z. It needs four observations.
+    /// The two-sided p-value. It is that of [`Self::test`], but for the ranks of up to 14 untied
+    /// observations, where it counts the permutations.
+    pub fn p_value(&self) -> f64 {
+        const MOST_COUNTED: f64 = 14.0;
+        if self.ties != Some(false)
+            || self.held > 0.0
+            || self.observations > MOST_COUNTED
+            || self.r().is_nan()
+        {
+            return self.test().p_value();
+        }
+        let counts = squared_displacements(self.observations as usize);
+        let nearer = (2.0 * self.sxx * (1.0 - self.r().abs())).round() as usize;
+        (2.0 * counts.iter().take(nearer + 1).sum::<f64>() / counts.iter().sum::<f64>()).min(1.0)
+    }
+
+    /// The confidence interval for the correlation, by Fisher's z, which for ranks has the variance
+    /// of Bonett and Wright (2000). It needs four observations.
     ///
     /// # Errors
     ///
@@ -86,12 +125,28 @@ impl Correlation {
 
     /// As [`Self::interval`], at a level that is already checked.
     pub fn interval_at(&self, level: Level) -> Interval {
-        let std_error = if self.observations > 3.0 {
-            (self.observations - 3.0).sqrt().recip()
-        } else {
-            f64::NAN
-        };
+        let (df, inflation) = (
+            self.observations - self.held - 3.0,
+            self.ties.map_or(1.0, |_| 1.0 + self.r().powi(2) / 2.0),
+        );
+        let std_error = if df > 0.0 { (inflation / df).sqrt() } else { f64::NAN };
         Interval::around(self.r().atanh(), level.critical_value(Distribution::Normal) * std_error)
             .map(f64::tanh)
     }
+}
+
+/// The number of permutations of so many items that have each value of Σ(place − item)².
+fn squared_displacements(items: usize) -> Vec<f64> {
+    // By the set of items that the first places hold.
+    let mut counts = vec![Vec::new(); 1 << items];
+    counts[0] = vec![1.0];
+    for set in 0..counts.len() - 1 {
+        let (own, place) = (std::mem::take(&mut counts[set]), set.count_ones() as usize);
+        for item in (0..items).filter(|item| set >> item & 1 == 0) {
+            let (next, square) = (&mut counts[set | 1 << item], item.abs_diff(place).pow(2));
+            next.resize(next.len().max(own.len() + square), 0.0);
+            next[square..].iter_mut().zip(&own).for_each(|(sum, count)| *sum += count);
+        }
+    }
+    counts.pop().unwrap_or_default()
 }

@@ -18,6 +18,8 @@ mod error;
 mod estimates;
 mod interval;
 mod likelihood;
+mod manova;
+mod normality;
 pub mod report;
 mod test;
 
@@ -25,10 +27,12 @@ pub use anova::{Anova, Variation};
 pub use correlation::Correlation;
 pub use distribution::{
     Bound, Distribution, MultivariateNormal, OrthantDerivatives, Outcome, log_normal_tail,
-    log_normal_tail_inline, stirling_error,
+    log_normal_tail_inline, negative_probability, stirling_error,
 };
 pub use error::Error;
 pub use estimates::{Coefficient, Estimates};
 pub use interval::{Interval, Level};
 pub use likelihood::Likelihood;
+pub use manova::Manova;
+pub use normality::{Shape, ShapiroWilk};
 pub use test::Test;

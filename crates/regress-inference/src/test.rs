@@ -31,6 +31,15 @@ impl Test {
         }
     }
 
+    /// The degrees of freedom of χ² or of t, or the two of F. Those that it lacks are NaN.
+    pub fn df(&self) -> [f64; 2] {
+        match self.distribution {
+            Distribution::Normal => [f64::NAN; 2],
+            Distribution::StudentT { df } | Distribution::ChiSquared { df } => [df, f64::NAN],
+            Distribution::F { df1, df2 } => [df1, df2],
+        }
+    }
+
     /// The p-value: two-sided for t and the normal, and from the upper tail for F and χ².
     pub fn p_value(&self) -> f64 {
         if self.distribution.is_symmetric() {

@@ -110,6 +110,24 @@ impl Basis {
         self.0.squares[column]
     }
 
+    /// What a column's residual is multiplied by to be orthonormal. The greatest sum of squares
+    /// stands for a direction that has no variance at all.
+    pub(crate) fn scale(&self, column: usize) -> f64 {
+        if self.squares(column) < f64::MAX { self.squares(column).sqrt().recip() } else { 0.0 }
+    }
+
+    /// The same coordinates with other relations.
+    pub(crate) fn with_factors(&self, relations: Triangle, squares: Vec<f64>) -> Self {
+        Self::new(
+            self.0.constant,
+            self.0.precision,
+            self.0.shifts.clone(),
+            relations,
+            squares,
+            Vec::new(),
+        )
+    }
+
     /// Adds a column that is not shifted.
     pub(crate) fn push(&mut self, relation: &[Extended], squares: f64) {
         self.0.shifts.push(0.0);
@@ -171,13 +189,13 @@ impl Basis {
     /// Calls `visit(k, j, value)` with the entries of F, where (X′WX)⁻¹ = FF′.
     fn for_each_root_entry(&self, mut visit: impl FnMut(usize, usize, f64)) {
         for j in self.kept() {
-            let (relation, length) = (self.relation(j), self.squares(j).sqrt());
+            let (relation, scale) = (self.relation(j), self.scale(j));
             for (k, entry) in relation.iter().enumerate() {
                 let is_constant = k == 0 && self.0.constant;
                 visit(
                     k,
                     j,
-                    if is_constant { self.constant_of(relation) } else { *entry }.high / length,
+                    if is_constant { self.constant_of(relation) } else { *entry }.high * scale,
                 );
             }
         }
@@ -188,6 +206,13 @@ impl Basis {
         let mut diagonal = vec![0.0; self.width()];
         self.for_each_root_entry(|k, _, entry| diagonal[k] += entry * entry);
         diagonal
+    }
+
+    /// The rows of an F for which (X′WX)⁻¹ = FF′, with zeros for aliased columns.
+    pub fn inverse_root(&self) -> Vec<Vec<f64>> {
+        let mut root = vec![vec![0.0; self.width()]; self.width()];
+        self.for_each_root_entry(|k, j, entry| root[k][j] = entry);
+        root
     }
 
     /// (X′WX)⁻¹ row by row, with zeros for aliased columns.
@@ -239,24 +264,6 @@ impl Basis {
         let mut values = self.residual(layout, block, column, precision).into_rounded();
         values.iter_mut().for_each(|value| *value *= scale);
         Ok(values)
-    }
-
-    /// x′(X′WX)⁻¹x for each row x of a block. For a fitted row of weight 1, that is its leverage.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Shape`] if the block does not have this basis's columns.
-    pub fn leverage(&self, layout: &Layout, block: &Block<'_>) -> Result<Vec<f64>, Error> {
-        self.check(layout, block)?;
-        let mut leverage = vec![0.0; block.rows];
-        for column in self.kept() {
-            let scale = self.squares(column).sqrt().recip();
-            let residual = self.residual(layout, block, column, self.0.precision);
-            for (sum, value) in leverage.iter_mut().zip(residual.rounded()) {
-                *sum += (value * scale).powi(2);
-            }
-        }
-        Ok(leverage)
     }
 
     /// For each aliased column, by how much each row of a block misses its relation: zero if by no

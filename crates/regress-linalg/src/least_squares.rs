@@ -38,6 +38,78 @@ impl TryFrom<Parts> for LeastSquares {
     }
 }
 
+/// The least-squares fits of a matrix's last columns on the columns before them all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JointLeastSquares {
+    /// The fit of each response. They share one basis.
+    pub fits: Vec<LeastSquares>,
+    /// The rows of an F for which FF′ holds the weighted sums of products of the residuals.
+    pub residual_root: Vec<Vec<f64>>,
+}
+
+impl JointLeastSquares {
+    /// Fits so many of the layout's last columns from one decomposition, as
+    /// [`LeastSquares::solve_in_detail`] fits one.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`LeastSquares::solve`].
+    pub fn solve<E: From<Error>>(
+        layout: &Layout,
+        responses: usize,
+        rows: Option<usize>,
+        fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
+    ) -> Result<(Self, CrossProducts, Vec<Dependency>), E> {
+        let are_dense = |&first: &usize| {
+            responses > 0 && layout.dense.iter().rev().nth(responses - 1) == Some(&first)
+        };
+        let first = layout.width().checked_sub(responses).filter(are_dense).ok_or(Error::Shape)?;
+        let mut whole =
+            Decomposition::solve(Task { response: Some(first), rows, ..Task::new(layout) }, fold)?;
+
+        // A response's relation leans on the earlier responses, whose own fits take them out of it.
+        let (mut all, mut residual_root) =
+            (Vec::<(Vec<Extended>, f64, f64)>::new(), Vec::<Vec<f64>>::new());
+        for column in first..layout.width() {
+            let (relation, own) = (whole.basis.relation(column), whole.basis.squares(column));
+            let mut coefficients: Vec<Extended> =
+                relation[..first].iter().map(|&entry| -entry).collect();
+            let mut root = vec![0.0; responses];
+            for ((&factor, (earlier, ..)), earlier_root) in
+                relation[first..].iter().zip(&all).zip(&residual_root)
+            {
+                add_multiple(&mut coefficients, -factor, earlier);
+                root.iter_mut()
+                    .zip(earlier_root)
+                    .for_each(|(entry, other)| *entry -= factor.high * other);
+            }
+            let squares = own + root.iter().map(|entry| entry * entry).sum::<f64>();
+            root[column - first] = own.sqrt();
+            // The slopes of a response that varies only in its last bit would be rounding.
+            if squares == 0.0 && whole.sums.is_constant(column) {
+                coefficients.fill(Extended::ZERO);
+            }
+            all.push((coefficients, whole.basis.shifts()[column], squares));
+            residual_root.push(root);
+        }
+        (0..responses).for_each(|_| whole.basis.pop());
+        let (dependencies, basis) = (whole.dependencies(), Arc::new(whole.basis));
+        let fit = |(coefficients, response_shift, residual_squares)| {
+            LeastSquares(Parts {
+                basis: basis.clone(),
+                coefficients,
+                response_shift,
+                residual_squares,
+            })
+        };
+        Ok((
+            Self { fits: all.into_iter().map(fit).collect(), residual_root },
+            whole.sums,
+            dependencies,
+        ))
+    }
+}
+
 impl LeastSquares {
     /// Fits the layout's last column, which must be dense. The arguments are those of
     /// [`Decomposition::of`].
@@ -63,27 +135,15 @@ impl LeastSquares {
         rows: Option<usize>,
         fold: impl FnMut(&Pass<'_>) -> Result<CrossProducts, E>,
     ) -> Result<(Self, CrossProducts, Vec<Dependency>), E> {
-        let response =
-            *layout.dense.last().filter(|&&last| last + 1 == layout.width()).ok_or(Error::Shape)?;
-        let mut whole = Decomposition::solve(
-            Task { response: Some(response), rows, ..Task::new(layout) },
-            fold,
-        )?;
-        let basis = &whole.basis;
-        let mut coefficients: Vec<Extended> =
-            basis.relation(response)[..response].iter().map(|&entry| -entry).collect();
-        let (response_shift, residual_squares) =
-            (basis.shifts()[response], basis.squares(response));
+        let (mut joint, sums, dependencies) = JointLeastSquares::solve(layout, 1, rows, fold)?;
+        Ok((joint.fits.remove(0), sums, dependencies))
+    }
 
-        // The slopes of a response that varies only in its last bit would be rounding.
-        if residual_squares == 0.0 && whole.sums.is_constant(response) {
-            coefficients.fill(Extended::ZERO);
-        }
-        whole.basis.pop();
-        let dependencies = whole.dependencies();
-        let parts =
-            Parts { basis: Arc::new(whole.basis), coefficients, response_shift, residual_squares };
-        Ok((Self(parts), whole.sums, dependencies))
+    /// The coefficients of the shifted columns, as a point in the coordinates of the basis.
+    pub fn point(&self) -> Vec<Extended> {
+        let mut point = self.0.coefficients.clone();
+        point.iter_mut().take(1).for_each(|constant| *constant += self.0.response_shift.into());
+        point
     }
 
     /// The orthogonal basis of the predictors.

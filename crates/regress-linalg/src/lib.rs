@@ -31,6 +31,7 @@ mod cross_products;
 mod decompose;
 mod error;
 mod extended;
+mod gram;
 mod kernel;
 mod layout;
 mod least_squares;
@@ -38,6 +39,7 @@ mod newton;
 pub mod symmetric;
 mod triangle;
 mod values;
+mod whiten;
 
 pub use accumulator::Accumulator;
 pub use basis::{Basis, Dependency};
@@ -47,15 +49,17 @@ pub use cross_products::CrossProducts;
 pub use decompose::{Decomposition, Factored, Pass, Stacked};
 pub use error::Error;
 pub use extended::{Extended, Precision};
+pub use gram::Gram;
 pub use kernel::survey::{Checksum, Survey, sum_of_logs};
 pub use layout::{Layout, Origin, Storage};
-pub use least_squares::LeastSquares;
+pub use least_squares::{JointLeastSquares, LeastSquares};
 pub use newton::{add_scaled, inner_product};
 pub use values::Values;
+pub use whiten::Leverages;
 
 /// Pieces for writing loops that are compiled for the processor's own vector instructions.
 pub mod vector {
     pub use crate::kernel::elementary::{exp, exp_or_zero, ln, ln_1p, polynomial};
-    pub use crate::kernel::vector::sum;
+    pub use crate::kernel::vector::{sum, sum_of_products};
     pub use crate::kernel::vectorized;
 }

@@ -86,7 +86,7 @@ impl Basis {
     pub fn root_columns(&self) -> impl Iterator<Item = Vec<Extended>> {
         self.kept().map(|column| {
             let mut change = vec![Extended::ZERO; self.width()];
-            add_scaled(&mut change, self.squares(column).sqrt().recip(), self.relation(column));
+            add_scaled(&mut change, self.scale(column), self.relation(column));
             change
         })
     }

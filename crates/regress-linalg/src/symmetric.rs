@@ -6,9 +6,11 @@ use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
+use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
 use faer::{Accum, Mat, Par};
 
 use crate::decompose::inverse_cholesky;
+use crate::vector::sum_of_products;
 
 fn matrix_of(rows: &[Vec<f64>]) -> Mat<f64> {
     Mat::from_fn(rows.len(), rows.len(), |i, j| entry(rows, i.max(j), i.min(j)))
@@ -56,20 +58,15 @@ pub fn swept(rows: &[Vec<f64>], variable: usize) -> Vec<Vec<f64>> {
 }
 
 /// The eigenvalues in rising order, and their vectors as columns. All are NaN if an entry is.
-fn eigen(matrix: &Mat<f64>) -> (Vec<f64>, Mat<f64>) {
+fn eigen(matrix: &Mat<f64>, wanted: ComputeEigenvectors) -> (Vec<f64>, Mat<f64>) {
     let size = matrix.nrows();
     let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
-    let scratch = self_adjoint_evd_scratch::<f64>(
-        size,
-        ComputeEigenvectors::Yes,
-        Par::Seq,
-        Default::default(),
-    );
+    let scratch = self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default());
     let is_done = matrix.is_all_finite()
         && self_adjoint_evd(
             matrix.as_ref(),
             values.as_mut(),
-            Some(vectors.as_mut()),
+            (wanted == ComputeEigenvectors::Yes).then_some(vectors.as_mut()),
             Par::Seq,
             MemStack::new(&mut MemBuffer::new(scratch)),
             Default::default(),
@@ -82,14 +79,67 @@ fn eigen(matrix: &Mat<f64>) -> (Vec<f64>, Mat<f64>) {
     }
 }
 
+/// The eigenvalues in rising order. All are NaN if an entry is not finite.
+pub fn eigenvalues(rows: &[Vec<f64>]) -> Vec<f64> {
+    eigen(&matrix_of(rows), ComputeEigenvectors::No).0
+}
+
+/// The singular values, in falling order, of a matrix of any shape whose rows are given.
+pub fn singular_values(rows: &[Vec<f64>]) -> Vec<f64> {
+    let (height, width, none) =
+        (rows.len(), rows.first().map_or(0, Vec::len), ComputeSvdVectors::No);
+    let (matrix, mut values) =
+        (Mat::from_fn(height, width, |i, j| entry(rows, i, j)), Diag::zeros(height.min(width)));
+    let mut scratch =
+        MemBuffer::new(svd_scratch::<f64>(height, width, none, none, Par::Seq, Default::default()));
+    let is_done = matrix.is_all_finite()
+        && svd(
+            matrix.as_ref(),
+            values.as_mut(),
+            None,
+            None,
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        )
+        .is_ok();
+    values.column_vector().iter().map(|&value| if is_done { value } else { f64::NAN }).collect()
+}
+
+/// Gram–Schmidt on vectors, each of which may carry a number that is combined as it is. Gives each
+/// one's length beyond those before it, and its number over that length. Both are NaN for a vector
+/// that is within `rounding` of the earlier ones, as a share of its own length.
+pub fn orthogonalized(
+    vectors: impl IntoIterator<Item = (Vec<f64>, f64)>,
+    rounding: f64,
+) -> Vec<[f64; 2]> {
+    let mut units: Vec<(Vec<f64>, f64)> = Vec::new();
+    let next = |(mut vector, mut number): (Vec<f64>, f64)| {
+        let whole = sum_of_products(&vector, &vector).sqrt();
+        // The second round removes what the rounding of the first one left.
+        for (unit, carried) in units.iter().chain(&units) {
+            let share = sum_of_products(&vector, unit);
+            vector.iter_mut().zip(unit).for_each(|(entry, other)| *entry -= share * other);
+            number -= share * carried;
+        }
+        let length = sum_of_products(&vector, &vector).sqrt();
+        if length <= rounding * whole {
+            return [f64::NAN; 2];
+        }
+        units.push((vector.into_iter().map(|entry| entry / length).collect(), number / length));
+        [length, number / length]
+    };
+    vectors.into_iter().map(next).collect()
+}
+
 /// The least eigenvalue: NaN if the matrix is empty or has an entry that is not finite.
 pub fn least_eigenvalue(rows: &[Vec<f64>]) -> f64 {
-    eigen(&matrix_of(rows)).0.first().copied().unwrap_or(f64::NAN)
+    eigenvalues(rows).first().copied().unwrap_or(f64::NAN)
 }
 
 /// An F for which FF′ is the matrix, once its eigenvalues are raised to a floor.
 fn floored_root(matrix: &Mat<f64>, floor: f64) -> Mat<f64> {
-    let (values, vectors) = eigen(matrix);
+    let (values, vectors) = eigen(matrix, ComputeEigenvectors::Yes);
     Mat::from_fn(values.len(), values.len(), |i, j| vectors[(i, j)] * values[j].max(floor).sqrt())
 }
 

@@ -1,15 +1,19 @@
 //! A fit of any kind, for saving and for programs that learn the kind at run time.
 
 use std::fmt;
+use std::sync::Arc;
 
 use regress_data::Source;
+use regress_formula::{DesignSpec, Encoded};
 use regress_inference::report::{Report, ResultTable};
-use regress_inference::{Estimates, Level};
+use regress_inference::{Estimates, Level, Likelihood};
+use regress_linalg::Extended;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Categorical, Custom, Error, Fit, Fitted, Generalized, IntervalKind, JointProbit, Latent,
-    Linear, Predictions, Residuals,
+    AnovaType, Categorical, Contrast, Covariance, Custom, Error, Examined, Fit, Fitted,
+    Generalized, Information, IntervalKind, JointLinear, JointProbit, Latent, Linear, Mean,
+    Predictions, Residuals, Scores, TermHypothesis, Warning,
 };
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
@@ -55,6 +59,8 @@ macro_rules! kinds {
 kinds! {
     /// Least squares.
     Linear,
+    /// Least squares for several responses.
+    JointLinear,
     /// A generalized linear model.
     Generalized,
     /// A multinomial or an ordered model.
@@ -67,6 +73,16 @@ kinds! {
     Custom,
 }
 
+/// Declares methods that every [`Fit`] has.
+macro_rules! forward {
+    ($($method:ident($($argument:ident: $kind:ty),*) -> $output:ty;)*) => {$(
+        #[doc = concat!("See [`Fit::", stringify!($method), "`].")]
+        pub fn $method(&self, $($argument: $kind),*) -> $output {
+            each!(self, fit => fit.$method($($argument),*))
+        }
+    )*};
+}
+
 impl AnyFit {
     /// The kind's name, such as `"linear"`.
     pub fn kind(&self) -> &'static str {
@@ -76,55 +92,68 @@ impl AnyFit {
         each!(self, fit => kind_of(fit))
     }
 
-    /// See [`Fit::estimates`].
-    pub fn estimates(&self) -> &Estimates {
-        each!(self, fit => fit.estimates())
+    forward! {
+        formula() -> &str;
+        design() -> &Arc<DesignSpec>;
+        observations() -> usize;
+        warnings() -> &[Warning];
+        estimates() -> &Estimates;
+        covariance() -> Option<&Covariance>;
+        report(level: Level) -> Report;
+        predict(data: &impl Source) -> Result<Predictions, Error>;
+        predict_interval(data: &impl Source, kind: IntervalKind, level: f64) -> Result<Predictions, Error>;
+        residuals(data: &impl Source) -> Result<Residuals, Error>;
+        design_table(data: &impl Source) -> Result<ResultTable, Error>;
+        information() -> Result<Information, Error>;
+        scores(rows: &Encoded<'_>) -> Result<Scores, Error>;
+        means(rows: &Encoded<'_>) -> Result<Vec<Mean>, Error>;
+        derived(functions: Vec<(String, f64, Vec<Extended>)>) -> Result<Estimates, Error>;
+        rows_used(data: &dyn Source) -> Result<Vec<usize>, Error>;
+        places() -> Vec<Vec<Option<usize>>>;
+        term_hypotheses(kind: AnovaType) -> Result<Vec<TermHypothesis>, Error>;
+        restricted_deviances(data: &dyn Source, restrictions: &[Vec<Contrast>]) -> Result<Option<Vec<f64>>, Error>;
     }
 
-    /// See [`Fit::report`].
-    pub fn report(&self, level: Level) -> Report {
-        each!(self, fit => fit.report(level))
-    }
-
-    /// See [`Fit::predict`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Fit::predict`].
-    pub fn predict(&self, data: &impl Source) -> Result<Predictions, Error> {
-        each!(self, fit => fit.predict(data))
-    }
-
-    /// See [`Fit::predict_interval`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Fit::predict_interval`].
-    pub fn predict_interval(
-        &self,
+    /// See [`Fit::with_covariance`], which lists the errors.
+    pub fn with_covariance(
+        self,
+        covariance: Covariance,
         data: &impl Source,
-        kind: IntervalKind,
-        level: f64,
-    ) -> Result<Predictions, Error> {
-        each!(self, fit => fit.predict_interval(data, kind, level))
+    ) -> Result<Self, Error> {
+        each!(self, fit => fit.with_covariance(covariance, data).map(Into::into))
     }
 
-    /// See [`Fit::residuals`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Fit::residuals`].
-    pub fn residuals(&self, data: &impl Source) -> Result<Residuals, Error> {
-        each!(self, fit => fit.residuals(data))
+    /// See [`Fit::refit`], which lists the errors.
+    pub fn refit(&self, data: &dyn Source) -> Result<Self, Error> {
+        each!(self, fit => fit.refit(data).map(Into::into))
     }
 
-    /// See [`Fit::design_table`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Fit::design_table`].
-    pub fn design_table(&self, data: &impl Source) -> Result<ResultTable, Error> {
-        each!(self, fit => fit.design_table(data))
+    /// See [`Fit::examine`], which lists the errors.
+    pub fn examine<R: Send>(
+        &self,
+        data: &dyn Source,
+        map: impl Fn(Examined<'_>) -> Result<R, Error> + Sync,
+        merge: impl FnMut(R) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
+        each!(self, fit => fit.examine(data, map, merge))
+    }
+
+    /// See [`Fit::has_rows_of`].
+    pub fn has_rows_of(&self, other: &Self) -> bool {
+        each!(self, fit => each!(other, other => fit.has_rows_of(other)))
+    }
+
+    /// The likelihood, if the model has one.
+    pub fn likelihood(&self) -> Option<Likelihood> {
+        match self {
+            Self::Linear(fit) => Some(fit.likelihood()),
+            Self::JointLinear(fit) => Some(fit.likelihood()),
+            Self::Generalized(fit) => fit.likelihood(),
+            Self::Categorical(fit) => Some(fit.likelihood()),
+            Self::JointProbit(fit) => Some(fit.likelihood()),
+            Self::Custom(fit) => Some(fit.likelihood()),
+            Self::Latent(_) => None,
+        }
     }
 }
 

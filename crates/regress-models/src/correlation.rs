@@ -1,12 +1,12 @@
-//! Pearson's correlations among the columns of some data.
+//! Pearson's, Spearman's and partial correlations among the columns of some data.
 
 use std::fmt;
 
 use regress_data::{Columns, Kind, Source};
-use regress_formula::{DesignSpec, Purpose, Reader, Weights};
+use regress_formula::{DesignMatrix, DesignSpec, Purpose, Reader, Weights};
 use regress_inference::report::{Report, ResultTable, Section, Statistic, Style};
 use regress_inference::{Correlation, Level};
-use regress_linalg::{Accumulator, Cloud, CrossProducts, Extended, Precision};
+use regress_linalg::{Accumulator, Cloud, CrossProducts, Extended, Precision, symmetric};
 
 use crate::sample::{Sample, missing_rows};
 use crate::{Error, Warning};
@@ -27,6 +27,10 @@ pub struct Correlations {
     frequencies: Option<Weights>,
     /// Of a constant and the columns.
     sums: CrossProducts,
+    /// For each column, whether it has ties, if the sums are of ranks.
+    ties: Option<Vec<bool>>,
+    /// The inverse of the correlations, if each pair is to be given all the other columns.
+    inverse: Option<Vec<Vec<f64>>>,
     sample: Sample,
     warnings: Vec<Warning>,
 }
@@ -53,6 +57,59 @@ impl Correlations {
         frequencies: &str,
     ) -> Result<Self, Error> {
         Self::compute(data, columns, Some(Weights::Frequency(frequencies.to_owned())))
+    }
+
+    /// Spearman's correlations: those of the ranks, with ties sharing the mean of theirs. Rows count
+    /// by a column of frequencies if one is named. This holds the columns in memory.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::with_frequencies`].
+    pub fn spearman(
+        data: &impl Source,
+        columns: &[&str],
+        frequencies: Option<&str>,
+    ) -> Result<Self, Error> {
+        let plain = Self::compute(
+            data,
+            columns,
+            frequencies.map(|column| Weights::Frequency(column.to_owned())),
+        )?;
+        let design = DesignSpec::of_numbers(&plain.names, plain.frequencies.as_ref(), data)?;
+        let matrix = DesignMatrix::encode(&design, data, Purpose::Fit)?;
+        let counts = match frequencies {
+            Some(column) => {
+                design.load(data)?.take(matrix.rows()).numbers(column).unwrap_or_default().to_vec()
+            }
+            None => vec![1.0; matrix.rows().len()],
+        };
+        let (ranks, ties): (Vec<_>, _) =
+            matrix.columns()[1..].iter().map(|values| ranks(values, &counts)).unzip();
+        let ranked = Columns::numbered(&ranks.iter().map(Vec::as_slice).collect::<Vec<_>>())?
+            .with("n", &counts)?;
+        Ok(Self {
+            sums: Self::with_frequencies(&ranked, &[], "n")?.sums,
+            ties: Some(ties),
+            ..plain
+        })
+    }
+
+    /// The partial correlations: of each pair's residuals on all the other columns.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if a column is constant, or all but a combination of the others.
+    pub fn partial(self) -> Result<Self, Error> {
+        /// Beyond this variance inflation, fewer than six digits are left.
+        const MOST_INFLATION: f64 = 1e10;
+        let whole = Self { inverse: None, ..self };
+        let is_accurate = |inverse: &Vec<Vec<f64>>| {
+            inverse.iter().flatten().all(|entry| entry.abs() < MOST_INFLATION)
+        };
+        let inverse = symmetric::inverse(&whole.matrix()).filter(is_accurate).ok_or(Error::Unsupported(
+            "a column is constant or a combination of the others, so there are no partial correlations\n  help: leave it out",
+        ))?;
+        Ok(Self { inverse: Some(inverse), ..whole })
     }
 
     /// Correlates two slices. NaN is missing.
@@ -97,6 +154,8 @@ impl Correlations {
             names,
             frequencies,
             sums,
+            ties: None,
+            inverse: None,
             sample: Sample::new(&design, &tally, Cloud::default()),
             warnings,
         })
@@ -122,7 +181,7 @@ impl Correlations {
         Some(self.between(self.place(x)?, self.place(y)?))
     }
 
-    /// Pearson's r for every pair, row by row.
+    /// The correlation of every pair, row by row.
     pub fn matrix(&self) -> Vec<Vec<f64>> {
         let places = 0..self.names.len();
         places.clone().map(|x| places.clone().map(|y| self.between(x, y).r()).collect()).collect()
@@ -140,7 +199,17 @@ impl Correlations {
                 self.sums.about_means(i + 1, j + 1)
             }
         };
-        Correlation::new(self.sample.observations, sum(x, x), sum(y, y), sum(x, y))
+        let (observations, mut sums) =
+            (self.sample.observations, [sum(x, x), sum(y, y), sum(x, y)]);
+        if let Some(inverse) = self.inverse.as_ref().filter(|_| x != y) {
+            let shares = [inverse[y][y], inverse[x][x], -inverse[x][y]]
+                .map(|entry| entry / (inverse[x][x] * inverse[y][y] - inverse[x][y].powi(2)));
+            sums[2] = (sums[0].high.sqrt() * sums[1].high.sqrt()).into();
+            sums.iter_mut().zip(shares).for_each(|(sum, share)| *sum = *sum * share.into());
+        }
+        let pair = Correlation::new(observations, sums[0], sums[1], sums[2])
+            .partial(self.inverse.as_ref().map_or(0, |inverse| inverse.len() - 2));
+        self.ties.as_ref().map_or(pair, |ties| pair.of_ranks(ties[x] || ties[y]))
     }
 
     /// The results, for any output format, with intervals at a level.
@@ -152,14 +221,33 @@ impl Correlations {
             .text("x", "x", places.iter().map(|&(x, _)| self.names[x].clone()))
             .text("y", "y", places.iter().map(|&(_, y)| self.names[y].clone()))
             .numbers("r", "r", Style::Estimate, pairs.iter().map(Correlation::r))
-            .tests("t", pairs.iter().map(|pair| Some(pair.test())))
+            .numbers(
+                "statistic",
+                "t",
+                Style::Statistic,
+                pairs.iter().map(|pair| pair.test().statistic),
+            )
+            .numbers("p_value", "p", Style::PValue, pairs.iter().map(Correlation::p_value))
             .intervals(level, pairs.iter().map(|pair| pair.interval_at(level)));
         for (key, _, value) in DETAILS {
             table = table.numbers(key, "", Style::Estimate, pairs.iter().map(value));
         }
 
         let mut report = self.sample.report(self.frequencies.as_ref(), &self.warnings);
-        report.title = "Pearson correlation".to_owned();
+        let (method, kind) = (
+            if self.ties.is_some() { "Spearman" } else { "Pearson" },
+            if self.inverse.is_some() { " partial" } else { "" },
+        );
+        report.title = format!("{method}{kind} correlation");
+        report.notes.extend(
+            self.inverse
+                .as_ref()
+                .map(|_| "Each pair is taken at fixed values of all the other columns.".to_owned()),
+        );
+        report.notes.extend(self.ties.as_ref().map(|_| {
+            "Sums and slopes are of the ranks. For up to 14 rows without ties, p is exact."
+                .to_owned()
+        }));
         report.sections.push(Section::Table(table));
         report.notes.push("t tests are two-sided, and intervals use Fisher's z.".to_owned());
         if let [pair] = &pairs[..] {
@@ -177,6 +265,19 @@ impl Correlations {
         }
         report
     }
+}
+
+/// The rank of each value, where each counts so many times, and whether any observations tie.
+fn ranks(values: &[f64], counts: &[f64]) -> (Vec<f64>, bool) {
+    let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut ranks, mut below, mut has_ties) = (vec![0.0; values.len()], 0.0, false);
+    for equal in order.chunk_by(|a, b| a.0 == b.0) {
+        let count: f64 = equal.iter().map(|&(_, row)| counts[row]).sum();
+        equal.iter().for_each(|&(_, row)| ranks[row] = below + (count + 1.0) / 2.0);
+        (below, has_ties) = (below + count, has_ties || count > 1.0);
+    }
+    (ranks, has_ties)
 }
 
 /// The named columns, once each. If none is named, all that hold numbers or are wanted anyway.

@@ -7,8 +7,8 @@ use regress_inference::Estimates;
 use regress_linalg::{Basis, Extended, Precision};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::solver::{Problem, Search, linear_predictors};
+use crate::{Error, Fit, Fitted, Information};
 
 /// A reported number as a combination of a point's entries: their places, and their factors.
 pub(crate) type Selector = Vec<(usize, f64)>;
@@ -78,6 +78,20 @@ impl Equations {
         self.origin.suits(design.layout())
             && (self.origin.width(), self.count) == (width, count)
             && [self.point.len(), self.basis.width()] == [count * width + further; 2]
+    }
+
+    /// The same with a fit's robust covariance, if it has one.
+    pub(crate) fn under<T: Fitted>(&self, fit: &Fit<T>) -> Self {
+        Self { basis: fit.uncertainty(&self.basis, 1.0).0.clone(), ..self.clone() }
+    }
+
+    pub(crate) fn information(&self) -> Information {
+        Information {
+            basis: self.basis.clone(),
+            equations: self.count,
+            precision: self.precision(),
+            ..Information::single(&self.origin, &self.point, self.basis.rank())
+        }
     }
 
     pub(crate) fn precision(&self) -> Precision {

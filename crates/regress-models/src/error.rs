@@ -65,6 +65,44 @@ pub enum Error {
         /// The way out.
         help: &'static str,
     },
+    /// A row's residual is zero whatever its response, so HC2 and HC3 divide zero by zero there.
+    #[error(
+        "{place} has a leverage of 1, so HC2 and HC3 are undefined\n  help: it alone determines a coefficient, as the only row of a level does; merge that level, or leave the row out"
+    )]
+    LeverageOne {
+        /// The first such row.
+        place: regress_data::Place,
+    },
+    /// A column cannot be used to cluster the rows.
+    #[error(
+        "the clusters' column `{column}` {problem}\n  help: every row in the fit needs one of at least two clusters"
+    )]
+    Clusters {
+        /// The column.
+        column: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// Fits that are to be compared have different rows, responses or weights.
+    #[error("models 1 and {model} were not fitted to the same rows, response and weights ({} and {} observations), so they cannot be compared\n  help: leave out the rows that either model lacks a value for, and fit both again", observations[0], observations[1])]
+    NotComparable {
+        /// The first fit that differs from the first of all, counted from 1.
+        model: usize,
+        /// The observations of those two.
+        observations: [usize; 2],
+    },
+    /// Too many resamples of the rows could not be fitted.
+    #[error(
+        "{failed} of {total} resamples could not be fitted, so the rest would mislead\n  the first failure: {reason}"
+    )]
+    Resampling {
+        /// How many failed.
+        failed: usize,
+        /// How many there were.
+        total: usize,
+        /// Why the first one did.
+        reason: String,
+    },
     /// A design was learned for another kind of model.
     #[error("the design was not learned under this model's interpretation of a formula")]
     Uninterpreted,

@@ -4,18 +4,27 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use regress_data::{Columns, Source};
-use regress_formula::{DesignMatrix, DesignSpec, Purpose};
+use regress_formula::{DesignMatrix, DesignSpec, Encoded, Purpose};
 use regress_inference::report::{Property, Report, ResultTable, Section, Style};
-use regress_inference::{Coefficient, Estimates, Level};
+use regress_inference::{Coefficient, Distribution, Estimates, Level, Test};
+use regress_linalg::Basis;
 use serde::{Deserialize, Serialize};
 
+use crate::examine::NO_SCORES;
+use crate::robust::Robust;
 use crate::sample::Sample;
-use crate::{Error, IntervalKind, Predictions, Residuals, Warning};
+use crate::{
+    Contrast, Covariance, Error, Information, IntervalKind, Mean, Predictions, Residuals, Scores,
+    Warning,
+};
 
 /// What a kind of model adds to a [`Fit`]. Users call these through the fit's own methods.
-pub trait Fitted: Sized {
+pub trait Fitted: Sized + Sync {
     /// The kind's name in JSON and on the command line.
     const KIND: &'static str;
+
+    #[doc(hidden)]
+    const IS_LEAST_SQUARES: bool = false;
 
     /// Whether parameters that were loaded belong with a design.
     #[doc(hidden)]
@@ -38,6 +47,53 @@ pub trait Fitted: Sized {
 
     #[doc(hidden)]
     fn residuals(fit: &Fit<Self>, data: &dyn Source) -> Result<Residuals, Error>;
+
+    #[doc(hidden)]
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error>;
+
+    #[doc(hidden)]
+    fn information(_: &Fit<Self>) -> Result<Information, Error> {
+        Err(NO_SCORES)
+    }
+
+    #[doc(hidden)]
+    fn scores(_: &Fit<Self>, _: &Encoded<'_>) -> Result<Scores, Error> {
+        Err(NO_SCORES)
+    }
+
+    #[doc(hidden)]
+    fn means(_: &Fit<Self>, _: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        Err(Error::Unsupported("this model predicts no mean"))
+    }
+
+    /// A basis and a dispersion that give the covariance in use.
+    #[doc(hidden)]
+    fn covariance_basis(fit: &Fit<Self>) -> Result<(Arc<Basis>, f64), Error> {
+        let own = Self::information(fit)?;
+        let (basis, dispersion) = fit.uncertainty(&own.basis, own.dispersion.unwrap_or(1.0));
+        Ok((basis.clone(), dispersion))
+    }
+
+    /// Refuses a robust covariance where the scores do not define the estimates.
+    #[doc(hidden)]
+    fn check_for_sandwich(_: &Fit<Self>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// By default the estimates start with those of the design's columns.
+    #[doc(hidden)]
+    fn places(fit: &Fit<Self>) -> Vec<Vec<Option<usize>>> {
+        vec![fit.places_of(0, 0..fit.design.names().len())]
+    }
+
+    #[doc(hidden)]
+    fn restricted_deviances(
+        _: &Fit<Self>,
+        _: &dyn Source,
+        _: &[Vec<Contrast>],
+    ) -> Result<Option<Vec<f64>>, Error> {
+        Ok(None)
+    }
 }
 
 /// A fitted model. It displays as a summary, and holds none of the rows that it was fitted to.
@@ -48,6 +104,8 @@ pub struct Fit<T> {
     pub(crate) sample: Sample,
     warnings: Vec<Warning>,
     pub(crate) parameters: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    robust: Option<Robust>,
     #[serde(skip)]
     estimates: OnceLock<Estimates>,
 }
@@ -58,17 +116,28 @@ struct Unchecked<T> {
     sample: Sample,
     warnings: Vec<Warning>,
     parameters: T,
+    robust: Option<Robust>,
 }
 
 impl<T: Fitted> TryFrom<Unchecked<T>> for Fit<T> {
     type Error = &'static str;
 
     fn try_from(
-        Unchecked { design, sample, warnings, parameters }: Unchecked<T>,
+        Unchecked { design, sample, warnings, parameters, robust }: Unchecked<T>,
     ) -> Result<Self, Self::Error> {
         let suits = parameters.suits(&design);
+        let is_alike = |own: &Basis, robust: &Basis| {
+            (own.width(), own.has_constant()) == (robust.width(), robust.has_constant())
+                && (0..own.width())
+                    .all(|column| own.is_aliased(column) == robust.is_aliased(column))
+        };
         suits
-            .then(|| Self::new(design, sample, warnings, parameters))
+            .then(|| Self { robust, ..Self::new(design, sample, warnings, parameters) })
+            .filter(|fit| {
+                fit.robust.as_ref().is_none_or(|robust| {
+                    T::information(fit).is_ok_and(|own| is_alike(&own.basis, &robust.basis))
+                })
+            })
             .ok_or("the parameters do not match the formula")
     }
 }
@@ -80,7 +149,90 @@ impl<T: Fitted> Fit<T> {
         warnings: Vec<Warning>,
         parameters: T,
     ) -> Self {
-        Self { design, sample, warnings, parameters, estimates: OnceLock::new() }
+        Self { design, sample, warnings, parameters, robust: None, estimates: OnceLock::new() }
+    }
+
+    /// The same with a robust covariance and its warnings, in place of any before.
+    pub(crate) fn with_robust(mut self, robust: Robust, warnings: Vec<Warning>) -> Self {
+        self.warnings.retain(|warning| {
+            !matches!(warning, Warning::FewClusters { .. } | Warning::IndefiniteCovariance)
+        });
+        self.warnings.extend(warnings);
+        Self { robust: Some(robust), estimates: OnceLock::new(), ..self }
+    }
+
+    /// The robust covariance that was chosen, if the fit does not use its own.
+    pub fn covariance(&self) -> Option<&Covariance> {
+        self.robust.as_ref().map(|robust| &robust.covariance)
+    }
+
+    /// A basis and a dispersion whose product with its inverse is the covariance in use, given the
+    /// model's own.
+    pub(crate) fn uncertainty<'a>(
+        &'a self,
+        basis: &'a Arc<Basis>,
+        dispersion: f64,
+    ) -> (&'a Arc<Basis>, f64) {
+        self.robust.as_ref().map_or((basis, dispersion), |robust| (&robust.basis, 1.0))
+    }
+
+    /// The number of standard errors on each side of a prediction.
+    pub(crate) fn critical_value(&self, kind: IntervalKind, level: Level) -> f64 {
+        let estimates = self.estimates();
+        match kind {
+            IntervalKind::Simultaneous => estimates.simultaneous_critical_value(
+                level,
+                self.coefficients()
+                    .filter(|coefficient| coefficient.statistic().is_finite())
+                    .count(),
+            ),
+            _ => level.critical_value(estimates.distribution()),
+        }
+    }
+
+    /// Under a robust covariance, Wald's test that every coefficient but the intercepts is zero.
+    pub(crate) fn robust_null_test(&self) -> Option<Test> {
+        let first = usize::from(self.design.layout().has_constant());
+        self.robust.as_ref().map(|_| {
+            self.estimates().test_of(
+                self.places().iter().flat_map(|places| &places[first..]).flatten().copied(),
+            )
+        })
+    }
+
+    /// What the null model is tested by.
+    pub(crate) fn null_test_name(&self) -> &'static str {
+        if self.robust.is_some() { "Wald" } else { "Likelihood ratio" }
+    }
+
+    /// Says where the standard errors come from: `own`, unless they are robust.
+    pub(crate) fn error_note(&self, own: &str) -> String {
+        let Some(Robust { covariance, clusters, .. }) = &self.robust else { return own.to_owned() };
+        let clusters = clusters
+            .map_or(String::new(), |count| format!(", with t on {} df", count.saturating_sub(1)));
+        format!(
+            "Standard errors are robust ({covariance}), and every test and interval is Wald's with them{clusters}."
+        )
+    }
+
+    /// The places of an equation's estimates, which start at `first` and belong to some columns.
+    pub(crate) fn places_of(
+        &self,
+        first: usize,
+        columns: impl IntoIterator<Item = usize>,
+    ) -> Vec<Option<usize>> {
+        let mut places = vec![None; self.design.names().len()];
+        for (column, (place, coefficient)) in
+            columns.into_iter().zip(self.coefficients().enumerate().skip(first))
+        {
+            places[column] = (!coefficient.is_aliased()).then_some(place);
+        }
+        places
+    }
+
+    /// Whether another fit has the same rows, response and weights, so that the two can be compared.
+    pub fn has_rows_of<U>(&self, other: &Fit<U>) -> bool {
+        self.sample.has_rows_of(&other.sample)
     }
 
     /// The formula, as it was written.
@@ -105,7 +257,13 @@ impl<T: Fitted> Fit<T> {
 
     /// All the coefficients, with their standard errors and covariance.
     pub fn estimates(&self) -> &Estimates {
-        self.estimates.get_or_init(|| T::estimates(self))
+        self.estimates.get_or_init(|| {
+            match self.robust.as_ref().and_then(|robust| robust.clusters) {
+                Some(clusters) => T::estimates(self)
+                    .with_distribution(Distribution::StudentT { df: clusters as f64 - 1.0 }),
+                None => T::estimates(self),
+            }
+        })
     }
 
     /// Every coefficient in order, aliased ones included.
@@ -198,6 +356,10 @@ impl<T: Fitted> Fit<T> {
         report
             .properties
             .splice(..0, identity.map(|(key, text)| (key, Property::Text(text.to_owned()))));
+        report.properties.extend(
+            self.covariance()
+                .map(|covariance| ("covariance_type", Property::Text(covariance.to_string()))),
+        );
         report.sections.push(Section::Table(self.estimates().table(level)));
         T::describe(self, level, &mut report);
         let references: Vec<_> = self

@@ -20,13 +20,15 @@ pub enum IntervalKind {
     Confidence,
     /// A new observation at that row.
     Prediction,
+    /// The mean at every row at once, even at rows not asked for (Working and Hotelling; Scheffé).
+    Simultaneous,
 }
 
 impl IntervalKind {
     /// Refuses an interval for a new observation where what is predicted is a probability.
     pub(crate) fn check_for_probability(self) -> Result<(), Error> {
         match self {
-            Self::Confidence => Ok(()),
+            Self::Confidence | Self::Simultaneous => Ok(()),
             Self::Prediction => Err(Error::Unsupported(
                 "this model predicts a probability, which has only a confidence interval",
             )),
@@ -126,13 +128,15 @@ pub(crate) enum Parts {
     Categories(Vec<String>),
     /// The probability of each of some events, and what the main one is the probability of.
     Events(Vec<String>, String),
+    /// The mean of each response. The main one is the first.
+    Responses(Vec<String>),
 }
 
 impl Parts {
     fn labels(&self) -> &[String] {
         match self {
             Self::None => &[],
-            Self::Categories(labels) | Self::Events(labels, _) => labels,
+            Self::Categories(labels) | Self::Events(labels, _) | Self::Responses(labels) => labels,
         }
     }
 }
@@ -240,6 +244,7 @@ impl Predictions {
         };
         let response = match &parts {
             Parts::Events(_, main) => main.clone(),
+            Parts::Responses(labels) => labels.join(", "),
             _ => design.response().unwrap_or_default().to_owned(),
         };
         Ok(Self {
@@ -260,7 +265,8 @@ impl Predictions {
     }
 
     /// What [`Self::probabilities`] are the probabilities of: the categories of a multinomial or an
-    /// ordered model, or each outcome's event in a multivariate probit. Other models have none.
+    /// ordered model, or each outcome's event in a multivariate probit. For several
+    /// [responses](Self::responses), their names. Other models have none.
     pub fn labels(&self) -> &[String] {
         self.parts.labels()
     }
@@ -268,6 +274,12 @@ impl Predictions {
     /// One row's probability for each of the [labels](Self::labels): none past the last row.
     pub fn probabilities(&self, row: usize) -> &[Prediction] {
         self.probabilities.chunks(self.labels().len().max(1)).nth(row).unwrap_or_default()
+    }
+
+    /// The same for a linear model of several responses: one row's prediction of each. The row's own
+    /// prediction is that of the first.
+    pub fn responses(&self, row: usize) -> &[Prediction] {
+        self.probabilities(row)
     }
 
     /// The likeliest category at a row, or the first of those that tie. The row's own prediction is
@@ -309,14 +321,13 @@ impl Predictions {
             .numbers("estimate", "Estimate", Style::Estimate, self.iter().map(Prediction::estimate))
             .intervals(self.level, self.iter().map(Prediction::interval));
         for (place, label) in self.labels().iter().enumerate() {
+            let (key, heading) = match self.parts {
+                Parts::Responses(_) => (format!("estimate_{label}"), label.clone()),
+                _ => (format!("p_{label}"), format!("P({label})")),
+            };
             let column = || self.probabilities.iter().skip(place).step_by(self.labels().len());
             table = table
-                .numbers(
-                    &format!("p_{label}"),
-                    &format!("P({label})"),
-                    Style::Estimate,
-                    column().map(Prediction::estimate),
-                )
+                .numbers(&key, &heading, Style::Estimate, column().map(Prediction::estimate))
                 .numbers(
                     &format!("lower_{label}"),
                     "Lower",
@@ -335,7 +346,11 @@ impl Predictions {
             "Note",
             self.iter().map(note),
         );
-        let kind = if self.kind == IntervalKind::Prediction { "prediction" } else { "confidence" };
+        let kind = match self.kind {
+            IntervalKind::Confidence => "confidence",
+            IntervalKind::Prediction => "prediction",
+            IntervalKind::Simultaneous => "simultaneous",
+        };
         Report {
             title: format!(
                 "Predictions of {}, with {} {kind} intervals",

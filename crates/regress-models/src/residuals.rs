@@ -42,11 +42,7 @@ impl Residuals {
                 Ok(())
             },
         )?;
-        if fit.design.fingerprint(&tally) == fit.sample.fingerprint {
-            Ok(all)
-        } else {
-            Err(Error::DifferentRows)
-        }
+        fit.sample.check_same_rows(&fit.design, &tally).map(|()| all)
     }
 
     fn append(&mut self, later: Self) {

@@ -21,6 +21,9 @@ pub(crate) struct Sample {
     rows_incomplete: usize,
     rows_weightless: usize,
     pub(crate) fingerprint: Fingerprint,
+    /// A hash of the places of the rows that were left out.
+    #[serde(default)]
+    left_out: u32,
     /// The range of each numeric predictor.
     ranges: Vec<RangeInclusive<f64>>,
     cloud: Cloud,
@@ -34,9 +37,27 @@ impl Sample {
             rows_incomplete: tally.incomplete,
             rows_weightless: tally.weightless,
             fingerprint: design.fingerprint(tally),
+            left_out: tally.left_out,
             ranges: design.ranges(tally),
             cloud,
         }
+    }
+
+    pub(crate) fn check_same_rows(&self, design: &DesignSpec, tally: &Tally) -> Result<(), Error> {
+        if design.fingerprint(tally) == self.fingerprint {
+            Ok(())
+        } else {
+            Err(Error::DifferentRows)
+        }
+    }
+
+    /// Whether two samples have the same responses and weights. Those can agree by chance where
+    /// different rows were left out of the same data, so the places of such rows must agree too.
+    pub(crate) fn has_rows_of(&self, other: &Self) -> bool {
+        let total =
+            |sample: &Self| sample.rows_used + sample.rows_incomplete + sample.rows_weightless;
+        (self.fingerprint.outcome, self.rows_used) == (other.fingerprint.outcome, other.rows_used)
+            && (total(self) != total(other) || self.left_out == other.left_out)
     }
 
     /// Starts a report with the counts of rows.
@@ -114,7 +135,7 @@ pub(crate) fn numeric_response(design: &DesignSpec) -> Result<&str, Error> {
         ),
         _ => (
             "has several columns, but this model takes one",
-            "cbind(successes, failures) is for binomial models",
+            "cbind(successes, failures) is for binomial models, and several responses for MultivariateOls",
         ),
     };
     Err(Error::UnsuitableResponse {

@@ -59,15 +59,20 @@ pub(crate) fn criteria(likelihood: Option<Likelihood>) -> [Statistic; 3] {
     ]
 }
 
-/// A χ² test's statistic, p-value and degrees of freedom, under three keys.
-pub(crate) fn chi_squared(
+/// A χ² or F test's statistic, p-value and first degrees of freedom, under three keys.
+pub(crate) fn test_statistics(
     keys: [&'static str; 3],
     [name, against]: [&str; 2],
     test: Test,
 ) -> [Statistic; 3] {
-    let df = if let Distribution::ChiSquared { df } = test.distribution { df } else { f64::NAN };
+    let [df, second] = test.df();
+    let label = if second.is_nan() {
+        format!("{name} on {df} df")
+    } else {
+        format!("{name} F on {df} and {second} df")
+    };
     [
-        Statistic::new(keys[0], format!("{name} on {df} df"), Style::Statistic, test.statistic),
+        Statistic::new(keys[0], label, Style::Statistic, test.statistic),
         Statistic::new(keys[1], format!("p against {against}"), Style::PValue, test.p_value()),
         Statistic::new(keys[2], "", Style::Count, df),
     ]

@@ -65,6 +65,13 @@ pub enum Warning {
         /// The greatest change in a correlation.
         change: f64,
     },
+    /// Clustered standard errors rest on few clusters.
+    FewClusters {
+        /// How many.
+        clusters: usize,
+    },
+    /// Two-way clustering gave some combinations a negative variance, which was raised to zero.
+    IndefiniteCovariance,
     /// A column does not vary.
     Constant {
         /// The column.
@@ -100,6 +107,8 @@ impl Warning {
             Self::EmptyCells { .. } => "empty_cells",
             Self::PerfectCorrelation { .. } => "perfect_correlation",
             Self::NotPositiveDefinite { .. } => "not_positive_definite",
+            Self::FewClusters { .. } => "few_clusters",
+            Self::IndefiniteCovariance => "indefinite_covariance",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
             Self::UnitWeight { .. } => "unit_weight",
@@ -130,6 +139,8 @@ impl fmt::Display for Warning {
             Self::EmptyCells { pair: [x, y] } => write!(f, "empty cells in the table of {x} by {y} would put their correlation at ±1, so up to half an observation was moved into each of two of them, keeping the margins"),
             Self::PerfectCorrelation { pair: [x, y] } => write!(f, "{x} and {y} agree perfectly, so their correlation is ±1 and has no standard error"),
             Self::NotPositiveDefinite { eigenvalue, change } => write!(f, "the matrix of the pairs' correlations is not positive definite (its least eigenvalue is {}), so the nearest that is takes its place; no correlation moved by more than {}, but the result is nearly singular, so a regression on it depends on that repair", significant(*eigenvalue, 3), significant(*change, 3)),
+            Self::FewClusters { clusters } => write!(f, "there are only {clusters} clusters, so the standard errors are rough and probably too small"),
+            Self::IndefiniteCovariance => f.write_str("two-way clustering gave some combinations of the estimates a negative variance, which was raised to zero"),
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),

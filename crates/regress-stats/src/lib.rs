@@ -39,6 +39,21 @@
 //! The features `ndarray`, `nalgebra` and `faer` let [`Model::fit_matrix`] take those crates'
 //! matrices, in either memory order.
 //!
+//! # Check a fit, and test it with robust errors
+//!
+//! ```
+//! use regress_stats::prelude::*;
+//!
+//! let women = datasets::women();
+//! let fit = Ols::new().fit("weight ~ height + I(height^3)", &women)?;
+//! for finding in fit.checks(&women)? {
+//!     println!("{}", finding.message);
+//! }
+//! let robust = fit.with_covariance(Covariance::Hc3, &women)?;
+//! assert!(robust.test("height = 0, I(height^3) = 0")?.test().p_value() < 1e-6);
+//! # Ok::<(), regress_stats::Error>(())
+//! ```
+//!
 //! # Save, load and predict
 //!
 //! ```
@@ -61,6 +76,7 @@ mod error;
 pub use error::Error;
 pub use prelude::*;
 pub use regress_data as data;
+pub use regress_diagnostics as diagnostics;
 pub use regress_formula as formula;
 pub use regress_inference as inference;
 pub use regress_io as io;
@@ -69,13 +85,15 @@ pub use regress_models as models;
 /// What most programs need: `use regress_stats::prelude::*`.
 pub mod prelude {
     pub use regress_data::{Columns, Matrix, RowMajor, Source, Table};
+    pub use regress_diagnostics::{Comparison, Diagnostics, Resampling};
     pub use regress_formula::{DesignMatrix, Formula};
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, Format, Saved};
     pub use regress_models::{
-        AnyFit, Categorical, Correlations, Family, Fit, Generalized, Glm, IntervalKind,
-        JointProbit, Latent, Linear, Link, MaximumLikelihood, Model, Multinomial,
-        MultivariateProbit, Ols, Ordered, Polychoric, ResidualKind, Support, Warning,
+        AnovaType, AnyFit, Categorical, Correlations, Covariance, Family, Fit, Generalized, Glm,
+        IntervalKind, JointLinear, JointProbit, Latent, Linear, Link, MaximumLikelihood, Model,
+        Multinomial, MultivariateOls, MultivariateProbit, Ols, Ordered, Polychoric, ResidualKind,
+        Support, Warning,
     };
 
     pub use crate::datasets;

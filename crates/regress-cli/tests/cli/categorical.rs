@@ -4,13 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::{Outcome, assert_close, run_in};
-
-/// Runs a command on the library's reference data. Arguments are separated by semicolons.
-fn run(arguments: &str) -> Outcome {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../regress-stats/tests/reference");
-    run_in(&folder, &arguments.split(';').collect::<Vec<_>>(), "")
-}
+use crate::{assert_close, run_in, run_on_references as run};
 
 fn names(fit: &Value) -> Vec<&str> {
     fit["coefficients"]

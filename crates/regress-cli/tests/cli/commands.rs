@@ -93,7 +93,8 @@ fn warnings_reach_standard_error_when_the_format_has_no_room_for_them() {
         "--format",
         "csv",
     ]);
-    assert_eq!(outcome.err, "warning: I(2 * height) = 2 * height, so I(2 * height) was left out\n");
+    let warning = "warning: I(2 * height) = 2 * height, so I(2 * height) was left out\n";
+    assert!(outcome.err.starts_with(&format!("{warning}check: the residuals curve")));
     assert!(outcome.succeeded().ends_with("I(2 * height),,,,,,\n"));
 }
 

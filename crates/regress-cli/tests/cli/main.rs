@@ -3,6 +3,7 @@
 mod cases;
 mod categorical;
 mod commands;
+mod examining;
 mod glm;
 
 use std::io::Write;
@@ -67,6 +68,12 @@ fn run_in(folder: &Path, arguments: &[&str], input: &str) -> Outcome {
 
 fn run(arguments: &[&str]) -> Outcome {
     run_in(Path::new("."), arguments, "")
+}
+
+/// Runs a command on the library's reference data. Arguments are separated by semicolons.
+fn run_on_references(arguments: &str) -> Outcome {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../regress-stats/tests/reference");
+    run_in(&folder, &arguments.split(';').collect::<Vec<_>>(), "")
 }
 
 /// Asserts a relative error, or an absolute one where zero is expected. `null` must meet `null`.

@@ -19,7 +19,11 @@ pub(crate) struct Schema<'a> {
 }
 
 /// The position of the one column that has a name.
-pub(crate) fn find_column(names: &[String], name: &str) -> Result<usize, Error> {
+///
+/// # Errors
+///
+/// [`Error::MissingColumn`], with a suggestion, or [`Error::Data`] if several have it.
+pub fn find_column(names: &[String], name: &str) -> Result<usize, Error> {
     let mut found = (0..names.len()).filter(|&column| names[column] == name);
     match (found.next(), found.next()) {
         (Some(column), None) => Ok(column),

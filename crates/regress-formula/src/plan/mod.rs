@@ -10,9 +10,11 @@ mod variable;
 
 use std::ops::Range;
 
-pub(crate) use compiler::{Schema, compile, find_column};
+pub use compiler::find_column;
+pub(crate) use compiler::{Schema, compile};
 pub(crate) use function::{Apply, Function, Output};
 use regress_data::Kind;
+pub(crate) use response::columns as response_columns;
 use serde::{Deserialize, Serialize};
 
 use crate::error::invalid;

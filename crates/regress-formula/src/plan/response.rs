@@ -11,7 +11,7 @@ use crate::syntax::{Expr, Form, Operator, quoted};
 use crate::{Error, Formula, Interpretation, Role};
 
 /// The columns of a response, which are several in `cbind(a, b)`.
-pub(super) fn columns(response: &Expr) -> Vec<&Expr> {
+pub(crate) fn columns(response: &Expr) -> Vec<&Expr> {
     match &response.form {
         Form::Call(name, columns) if name == "cbind" && !columns.is_empty() => {
             columns.iter().map(|column| &column.value).collect()

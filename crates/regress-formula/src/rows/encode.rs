@@ -38,6 +38,16 @@ pub struct Encoded<'a> {
 }
 
 impl<'a> Encoded<'a> {
+    /// The same rows, without a copy.
+    pub fn borrowed(&self) -> Encoded<'_> {
+        Encoded {
+            block: self.block.reweighted(self.block.weights),
+            response: self.response.iter().map(Values::borrowed).collect(),
+            offset: self.offset.as_ref().map(Values::borrowed),
+            ..*self
+        }
+    }
+
     /// The rows of the source that this block covers, including those that were left out.
     pub fn covered(&self) -> Range<usize> {
         self.frame.covered.clone()

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use regress_data::{Batch, Kind, Labels, Place, Reading, Request, Segments, Source, View};
 use regress_linalg::{Survey, sum_of_logs};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::{Purpose, Tally};
 use crate::plan::{Plan, find_column};
 use crate::{Error, Weights};
@@ -58,6 +60,10 @@ impl<'a> Scan<'a> {
             }
         }
         Ok(scan)
+    }
+
+    pub(crate) fn requests(&self) -> &[Request] {
+        &self.requests
     }
 
     /// Whether the weights are among the columns read.
@@ -276,6 +282,12 @@ impl<'a> Frames<'a> {
         }
         self.tally.incomplete += frame.rows - complete;
         self.tally.weightless += complete - kept.len();
+        let mut rest = kept.iter().peekable();
+        for row in (0..frame.rows as u32).filter(|row| rest.next_if_eq(&row).is_none()) {
+            let index = (frame.covered.start + row as usize) as u64;
+            self.tally.left_out =
+                self.tally.left_out.wrapping_add(xxh3_64(&index.to_le_bytes()) as u32);
+        }
         frame.cells.iter_mut().for_each(|cells| cells.keep(&kept));
         (frame.rows, frame.kept) = (kept.len(), Some(kept));
     }

@@ -23,6 +23,7 @@ pub struct Reader<'a> {
     design: &'a DesignSpec,
     scan: Scan<'a>,
     block_rows: usize,
+    segment_rows: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -40,6 +41,7 @@ impl<'a> Reader<'a> {
             design,
             scan: Scan::new(&design.plan, source, purpose)?,
             block_rows: design.layout().block_rows(),
+            segment_rows: design.layout().segment_rows(),
         })
     }
 
@@ -57,6 +59,15 @@ impl<'a> Reader<'a> {
         self.block_rows = if stride > 1 { layout.block_rows() } else { layout.long_block_rows() };
         self.scan.stride = stride.max(1);
         self
+    }
+
+    /// A reader for passes whose results are as large as their rows, which must not pile up.
+    pub fn in_short_segments(self) -> Self {
+        /// 4 MB, if each row gives a number for each column.
+        const MOST_VALUES: usize = 1 << 19;
+        let segment_rows =
+            (MOST_VALUES / self.design.layout().width().max(32)).next_multiple_of(self.block_rows);
+        Self { segment_rows, ..self }
     }
 
     /// Whether blocks will have weights.
@@ -78,9 +89,9 @@ impl<'a> Reader<'a> {
         map: impl Fn(&mut S, &mut Blocks<'_, '_>) -> Result<T, E> + Sync,
         merge: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<Tally, E> {
-        let (mode, layout) = (mode.into(), self.design.layout());
+        let mode = mode.into();
         self.scan.fold(
-            (self.block_rows, layout.segment_rows()),
+            (self.block_rows, self.segment_rows),
             scratch,
             |scratch, frames| map(scratch, &mut Blocks::new(self.design, frames, mode)),
             merge,

@@ -15,6 +15,8 @@ pub struct Tally {
     pub incomplete: usize,
     /// The complete rows left out for a weight of zero.
     pub weightless: usize,
+    /// A hash of the places in the data of the rows that were left out.
+    pub left_out: u32,
     /// The number of observations: the used rows, or the sum of their frequencies.
     pub observations: f64,
     /// Σ ln weight over the used rows, for precision weights.
@@ -50,6 +52,7 @@ impl Tally {
         self.used += later.used;
         self.incomplete += later.incomplete;
         self.weightless += later.weightless;
+        self.left_out = self.left_out.wrapping_add(later.left_out);
         self.observations += later.observations;
         self.log_weights += later.log_weights;
     }

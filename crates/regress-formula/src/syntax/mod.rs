@@ -11,6 +11,8 @@ pub use expr::quoted;
 pub(crate) use expr::{Argument, Expr, Form, Operator};
 pub use interpretation::{Interpretation, MOST_CATEGORIES, Role};
 
+pub(crate) use parser::parse_equalities;
+
 use crate::Error;
 
 /// A parsed model formula, such as `log(y) ~ x * group`.
@@ -30,6 +32,11 @@ impl Formula {
     /// [`Error::Invalid`], with the place, if the text is not a formula.
     pub fn parse(text: &str) -> Result<Self, Error> {
         parser::parse(text)
+    }
+
+    /// The number of columns of the response: several in `cbind(a, b)`.
+    pub fn responses(&self) -> usize {
+        self.response.as_ref().map_or(0, |response| crate::plan::response_columns(response).len())
     }
 
     /// The same text, as a model reads it.

@@ -13,13 +13,30 @@ const MOST_BYTES: usize = 1 << 20;
 /// Every later stage recurses over the tree, on threads with small stacks.
 const MOST_DEPTH: usize = 64;
 
-pub(super) fn parse(text: &str) -> Result<Formula, Error> {
-    if text.len() > MOST_BYTES {
-        let problem = format!("the formula is longer than {MOST_BYTES} bytes");
-        return Err(invalid(text, &(0..0), problem, "write . for all the other columns"));
+/// Parses a list such as `a = b = 0, c`, into the sides of each item.
+pub(crate) fn parse_equalities(text: &str, names: &[String]) -> Result<Vec<Vec<Expr>>, Error> {
+    let (mut parser, mut items) = (Parser::new(text, names)?, vec![Vec::new()]);
+    loop {
+        let side = parser.expression(Operator::Plus.precedence())?;
+        items.last_mut().into_iter().for_each(|sides| sides.push(side.clone()));
+        match parser.advance()? {
+            (Token::End, _) => return Ok(items),
+            (Token::Mark(','), _) => items.push(Vec::new()),
+            (Token::Mark('=') | Token::Operator(Operator::Equal), _) => {}
+            (_, span) => {
+                return Err(invalid(
+                    text,
+                    &span,
+                    "expected `=`, a comma or an operator here",
+                    "write a = 2 * b, c = 0",
+                ));
+            }
+        }
     }
-    let (token, span) = token::read(text, 0)?;
-    let mut parser = Parser { text, token, span, depth: 0 };
+}
+
+pub(super) fn parse(text: &str) -> Result<Formula, Error> {
+    let mut parser = Parser::new(text, &[])?;
     let response =
         if parser.token == Token::Mark('~') { None } else { Some(parser.expression(0)?) };
     parser.expect(
@@ -38,15 +55,25 @@ pub(super) fn parse(text: &str) -> Result<Formula, Error> {
 
 struct Parser<'a> {
     text: &'a str,
+    names: &'a [String],
     /// The next token, and where it is.
     token: Token,
     span: Range<usize>,
     depth: usize,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, names: &'a [String]) -> Result<Self, Error> {
+        if text.len() > MOST_BYTES {
+            let problem = format!("the formula is longer than {MOST_BYTES} bytes");
+            return Err(invalid(text, &(0..0), problem, "write . for all the other columns"));
+        }
+        let (token, span) = token::read(text, 0, names)?;
+        Ok(Self { text, names, token, span, depth: 0 })
+    }
+
     fn advance(&mut self) -> Result<(Token, Range<usize>), Error> {
-        let (token, span) = token::read(self.text, self.span.end)?;
+        let (token, span) = token::read(self.text, self.span.end, self.names)?;
         Ok((std::mem::replace(&mut self.token, token), std::mem::replace(&mut self.span, span)))
     }
 

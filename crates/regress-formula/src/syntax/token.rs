@@ -19,13 +19,43 @@ pub(super) enum Token {
     End,
 }
 
-/// Reads the token at or after byte `from`.
-pub(super) fn read(text: &str, from: usize) -> Result<(Token, Range<usize>), Error> {
+/// The longest of some names that starts a text and does not end inside a word, with its length
+/// there. Spaces and backticks in either do not matter.
+fn known_name<'a>(text: &str, names: &'a [String]) -> Option<(&'a String, usize)> {
+    let matters = |character: &char| !matches!(character, ' ' | '`');
+    let length = |name: &String| {
+        let mut characters = text.char_indices().filter(|(_, character)| matters(character));
+        let end = name.chars().filter(matters).try_fold(0, |_, wanted| {
+            characters
+                .next()
+                .filter(|&(_, character)| character == wanted)
+                .map(|(place, _)| place + wanted.len_utf8())
+        })?;
+        let is_cut =
+            text[..end].ends_with(is_name_character) && text[end..].starts_with(is_name_character);
+        let closes = text[..end].matches('`').count() % 2 == 1 && text[end..].starts_with('`');
+        (end > 0 && !is_cut).then_some(end + usize::from(closes))
+    };
+    names
+        .iter()
+        .filter_map(|name| Some((name, length(name)?)))
+        .max_by_key(|&(name, length)| (length, text.starts_with(name.as_str())))
+}
+
+/// Reads the token at or after byte `from`. Any of the `names` is one token, whatever it holds.
+pub(super) fn read(
+    text: &str,
+    from: usize,
+    names: &[String],
+) -> Result<(Token, Range<usize>), Error> {
     let rest = text[from..].trim_start();
     let start = text.len() - rest.len();
     let Some(first) = rest.chars().next() else { return Ok((Token::End, start..start)) };
     let span = |length: usize| start..start + length;
 
+    if let Some((name, length)) = known_name(rest, names) {
+        return Ok((Token::Atom(Form::Name(name.clone())), span(length)));
+    }
     if matches!(first, '`' | '"' | '\'') {
         let Some((content, length)) = delimited(rest, first) else {
             return Err(invalid(

@@ -59,6 +59,17 @@ pub struct Notice {
     pub message: String,
 }
 
+/// Something that a check of a model's assumptions has to say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// Its kind, for programs.
+    pub code: &'static str,
+    /// What was seen.
+    pub message: String,
+    /// What to do about it. A remark that raises no alarm has none.
+    pub remedy: Option<String>,
+}
+
 /// A part of a report.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Section {
@@ -83,6 +94,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// What the reader should know.
     pub warnings: Vec<Notice>,
+    /// What the checks of the assumptions said, if they were run.
+    pub checks: Option<Vec<Finding>>,
 }
 
 /// A piece of a report as people read it. Every format for people lays out the same pieces.
@@ -125,6 +138,16 @@ impl Report {
         parts.extend(lines(
             self.warnings.iter().map(|warning| format!("warning: {}", warning.message)).collect(),
         ));
+        let finding = |Finding { message, remedy, .. }: &Finding| {
+            [format!("check: {message}")]
+                .into_iter()
+                .chain(remedy.iter().map(|remedy| format!("  remedy: {remedy}")))
+                .collect::<Vec<_>>()
+        };
+        let passed =
+            self.checks.as_ref().filter(|checks| checks.iter().all(|check| check.remedy.is_none()));
+        let passed = passed.map(|_| "check: no problem was found".to_owned());
+        parts.extend(lines(self.checks.iter().flatten().flat_map(finding).chain(passed).collect()));
         parts
     }
 

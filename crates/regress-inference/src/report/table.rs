@@ -148,6 +148,11 @@ impl ResultTable {
         )
     }
 
+    /// The same table under other names.
+    pub fn renamed(self, key: &'static str, title: impl Into<String>) -> Self {
+        Self { key, title: title.into(), ..self }
+    }
+
     /// Marks the last rows as summing up the others. In them, a number that is NaN does not apply.
     pub fn with_totals(self, totals: usize) -> Self {
         Self { totals, ..self }

@@ -17,7 +17,7 @@ use chunks::Chunks;
 use input::Input;
 use kept::Kept;
 use records::{Dialect, Records};
-use regress_data::{Error, Kind, Place, Request, Source, Visitor};
+use regress_data::{Error, Kind, Request, Source, Visitor};
 
 /// A file of values separated by commas, semicolons, tabs or bars, whose first row names the columns.
 ///
@@ -113,14 +113,16 @@ impl Source for Csv {
         scan::scan(self, requests, visit)
     }
 
-    fn locate(&self, index: usize) -> Place {
-        let (mut passed, mut line) = (0, None);
-        // If the file can no longer be read, the message that this is for goes without a line.
+    fn lines(&self, indexes: &[usize]) -> Vec<usize> {
+        let (mut passed, mut lines) = (0, Vec::with_capacity(indexes.len()));
+        // If the file can no longer be read, the results that this is for go without lines.
         let _ = self.walk(|records| {
-            line = (passed == index).then(|| records.line());
+            while indexes.get(lines.len()) == Some(&passed) {
+                lines.push(records.line());
+            }
             passed += 1;
-            line.is_none()
+            lines.len() < indexes.len()
         });
-        Place { row: index + 1, line }
+        lines
     }
 }

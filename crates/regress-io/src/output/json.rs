@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use regress_inference::report::{
-    Cells, Notice, Property, Report, ResultTable, Section, Statistic, Style,
+    Cells, Finding, Notice, Property, Report, ResultTable, Section, Statistic, Style,
 };
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -37,7 +37,21 @@ impl Serialize for Json<&Report> {
         }
         map.serialize_entry("notes", &self.0.notes)?;
         map.serialize_entry("warnings", &self.0.warnings.iter().map(Json).collect::<Vec<_>>())?;
+        if let Some(checks) = &self.0.checks {
+            map.serialize_entry("checks", &checks.iter().map(Json).collect::<Vec<_>>())?;
+        }
         map.end()
+    }
+}
+
+impl Serialize for Json<&Finding> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Finding { code, message, remedy } = self.0;
+        serializer.collect_map([
+            ("code", Some(*code)),
+            ("message", Some(message)),
+            ("remedy", remedy.as_deref()),
+        ])
     }
 }
 

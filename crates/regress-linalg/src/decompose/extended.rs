@@ -74,7 +74,7 @@ pub(super) fn factor(
         let error = elimination.error(&relation);
         let terms = columns.terms(whole);
         let is_within = |bound: f64| squares.high + error <= bound * bound;
-        let in_doubt = columns.response != Some(j)
+        let in_doubt = !columns.is_response(j)
             && terms.computed > NEGLIGIBLE * terms.all
             && squares.high <= (DOUBTFUL * Pass::ROUNDING * terms.all.max(terms.computed)).powi(2);
         let rounding = columns.rounding(j, whole);

@@ -101,7 +101,7 @@ pub struct Decomposition {
 /// What to decompose.
 pub(crate) struct Task<'a> {
     pub(crate) layout: &'a Layout,
-    /// A column that counts as aliased only where the fit is exact.
+    /// The first of the last columns, which count as aliased only where the fit is exact.
     pub(crate) response: Option<usize>,
     pub(crate) rows: Option<usize>,
     pub(crate) excluded: &'a [bool],
@@ -308,6 +308,10 @@ impl<'a> Columns<'a> {
         }
     }
 
+    fn is_response(&self, column: usize) -> bool {
+        self.response.is_some_and(|first| column >= first)
+    }
+
     fn excludes(&self, column: usize) -> bool {
         self.excluded.get(column) == Some(&true)
     }
@@ -315,7 +319,7 @@ impl<'a> Columns<'a> {
     /// The norm of the residual that rounding may leave in a column. Any residual that the
     /// response's own digits can show is reported.
     fn rounding(&self, column: usize, relation: &[Extended]) -> f64 {
-        if self.response == Some(column) {
+        if self.is_response(column) {
             f64::EPSILON * self.norms[column]
         } else {
             Pass::ROUNDING * self.terms(relation).all

@@ -1,5 +1,6 @@
 //! The vector loops. The instruction set is chosen at run time.
 
+pub(crate) mod combinations;
 pub(crate) mod elementary;
 pub(crate) mod panel;
 pub(crate) mod scatter;

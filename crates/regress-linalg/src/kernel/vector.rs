@@ -20,6 +20,12 @@ pub fn sum(values: &[f64]) -> f64 {
     sums.iter().chain(rest).sum()
 }
 
+/// Σ aᵢ·bᵢ in `f64`, over the shorter of the two.
+pub fn sum_of_products(a: &[f64], b: &[f64]) -> f64 {
+    let length = a.len().min(b.len());
+    shifted_dot(&a[..length], 0.0, &b[..length])
+}
+
 /// Σ aᵢ·bᵢ, over the shorter of the two.
 #[inline(always)]
 pub(crate) fn dot(a: &[Extended], b: &[Extended]) -> Extended {

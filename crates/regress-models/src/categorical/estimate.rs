@@ -8,8 +8,9 @@ use regress_linalg::{Extended, Precision};
 
 use super::{Categorical, Kind, Likelihood, Structure, categories, proportional};
 use crate::equations::{Equations, check_size, select};
-use crate::solver::Problem;
-use crate::{Error, Fit, Warning};
+use crate::solver::{Problem, Sweep, constrained_maximum};
+use crate::terms::split;
+use crate::{Contrast, Error, Fit, Warning};
 
 const SEPARATION_HELP: &str = "merge the categories that are told apart, or leave out those terms";
 
@@ -127,6 +128,38 @@ pub(super) fn fit(
     }
     warnings.extend(has_fractional_weights(&problem)?.then_some(Warning::FractionalWeights));
     Ok(Fit::new(design.clone(), problem.sample(), warnings, parameters))
+}
+
+pub(super) fn deviances_under(
+    fit: &Fit<Categorical>,
+    data: &dyn Source,
+    restrictions: &[Vec<Contrast>],
+) -> Result<Vec<f64>, Error> {
+    let (structure, mut problem) =
+        (fit.parameters.structure(&fit.design), Problem::new(&fit.design, data, |_| Ok(()))?);
+    problem.check_same_rows(&fit.sample)?;
+    let counts = count_categories(&mut problem, 0, structure.categories)?;
+    let likelihood = Likelihood::new(&problem, structure, 0);
+    let deviance = |contrasts: &Vec<Contrast>| {
+        let (columns, constraints) = split(&problem.aliased, contrasts);
+        let (excluded, start) = (likelihood.spread(&columns), likelihood.flat_point(&counts));
+        if constraints.is_empty() {
+            return Ok(likelihood
+                .maximize(&excluded, &start)?
+                .map_or(0.0, |maximum| -2.0 * maximum.search.next_value()));
+        }
+        let model = likelihood.restricted(&excluded, &[]);
+        let objective =
+            |sweep: &Sweep<'_>, point: &[Extended], request| model.objective(sweep, point, request);
+        Ok(-2.0
+            * constrained_maximum(
+                &model.sweep,
+                &objective,
+                (start, likelihood.equations),
+                &constraints,
+            )?)
+    };
+    restrictions.iter().map(deviance).collect()
 }
 
 /// The places and the names of the estimates that some null direction changes.

@@ -15,14 +15,17 @@ pub(crate) use estimate::{count_categories, has_fractional_weights};
 pub(crate) use maximize::{Likelihood, thresholds};
 pub use proportional::ProportionalOdds;
 use regress_data::Source;
-use regress_formula::{DesignSpec, Interpretation, Role, Weights};
+use regress_formula::{DesignSpec, Encoded, Interpretation, Role, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Estimates, Level};
 use serde::{Deserialize, Serialize};
 pub(crate) use structure::{Kind, Structure, Terms};
 
 use crate::equations::{Equations, Selector};
-use crate::{Error, Fit, Fitted, IntervalKind, Model, Predictions, Residuals};
+use crate::{
+    Contrast, Error, Fit, Fitted, Information, IntervalKind, Mean, Model, Predictions, Residuals,
+    Scores,
+};
 
 /// Multinomial logit: the log-odds of each category against a baseline are linear.
 ///
@@ -223,7 +226,10 @@ impl Fitted for Categorical {
 
     fn estimates(fit: &Fit<Self>) -> Estimates {
         let Self { equations, unbounded, .. } = &fit.parameters;
-        equations.estimates(fit.parameters.reported(&fit.design)).with_unbounded(unbounded)
+        equations
+            .under(fit)
+            .estimates(fit.parameters.reported(&fit.design))
+            .with_unbounded(unbounded)
     }
 
     fn describe(fit: &Fit<Self>, level: Level, report: &mut Report) {
@@ -237,10 +243,42 @@ impl Fitted for Categorical {
         level: Level,
     ) -> Result<Predictions, Error> {
         kind.check_for_probability()?;
-        predict::predictions(fit, data, level)
+        predict::predictions(fit, data, kind, level)
     }
 
     fn residuals(fit: &Fit<Self>, data: &dyn Source) -> Result<Residuals, Error> {
         predict::residuals(fit, data)
+    }
+
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        estimate::fit(fit.parameters.kind, fit.design.clone(), data)
+    }
+
+    fn information(fit: &Fit<Self>) -> Result<Information, Error> {
+        Ok(Information { precision: fit.precision(), ..fit.parameters.equations.information() })
+    }
+
+    fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+        predict::scores(fit, rows)
+    }
+
+    fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        predict::means(fit, rows)
+    }
+
+    fn places(fit: &Fit<Self>) -> Vec<Vec<Option<usize>>> {
+        let (width, first) =
+            (fit.design.names().len(), usize::from(fit.parameters.kind != Kind::Multinomial));
+        (0..fit.parameters.equations.count)
+            .map(|equation| fit.places_of(equation * width, first..width))
+            .collect()
+    }
+
+    fn restricted_deviances(
+        fit: &Fit<Self>,
+        data: &dyn Source,
+        restrictions: &[Vec<Contrast>],
+    ) -> Result<Option<Vec<f64>>, Error> {
+        estimate::deviances_under(fit, data, restrictions).map(Some)
     }
 }

@@ -2,7 +2,7 @@
 
 use regress_data::Source;
 use regress_formula::Encoded;
-use regress_inference::{Distribution, Level};
+use regress_inference::Level;
 use regress_linalg::Precision;
 
 use super::separation::follow;
@@ -10,7 +10,7 @@ use super::structure::{Kind, NO_MARGIN, Slots, Terms};
 use super::{Categorical, categories};
 use crate::equations::{Indices, add_products, log_sum};
 use crate::prediction::Parts;
-use crate::{Error, Fit, IntervalKind, Prediction, Predictions, Residuals, Support};
+use crate::{Error, Fit, IntervalKind, Mean, Prediction, Predictions, Residuals, Scores, Support};
 
 /// The indices of some rows, and what each direction to infinity does to them.
 struct Position<'a> {
@@ -70,7 +70,7 @@ impl<'a> Position<'a> {
 }
 
 impl Fit<Categorical> {
-    fn precision(&self) -> Precision {
+    pub(super) fn precision(&self) -> Precision {
         let Categorical { equations, directions, .. } = &self.parameters;
         let has_relations =
             !directions.is_empty() || equations.origin.rank() < equations.origin.width();
@@ -179,10 +179,11 @@ impl Chances {
 pub(super) fn predictions(
     fit: &Fit<Categorical>,
     data: &dyn Source,
+    kind: IntervalKind,
     level: Level,
 ) -> Result<Predictions, Error> {
-    let (equations, labels) = (&fit.parameters.equations, categories(&fit.design));
-    let (count, critical) = (labels.len(), level.critical_value(Distribution::Normal));
+    let (equations, labels) = (&fit.parameters.equations.under(fit), categories(&fit.design));
+    let (count, critical) = (labels.len(), fit.critical_value(kind, level));
     let undetermined = Prediction::none(Support::Undetermined { aliased: fit.unbounded_column() });
     let predict = |rows: &Encoded<'_>| {
         let constants: Vec<_> =
@@ -212,7 +213,7 @@ pub(super) fn predictions(
         }
         Ok(predictions)
     };
-    let interval = (IntervalKind::Confidence, level);
+    let interval = (kind, level);
     Predictions::gather_parts(
         fit,
         (fit.precision(), &[&equations.origin]),
@@ -221,6 +222,39 @@ pub(super) fn predictions(
         Parts::Categories(labels.to_vec()),
         predict,
     )
+}
+
+pub(super) fn scores(fit: &Fit<Categorical>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+    let categories = rows.response.first().ok_or(Error::NoResponse)?.rounded();
+    let Terms { values, pulls, .. } = Position::new(fit, rows)?.terms(categories);
+    Ok(Scores::of_likelihood(
+        rows,
+        &values,
+        fit.parameters.structure(&fit.design).scores(&pulls, categories),
+    ))
+}
+
+pub(super) fn means(fit: &Fit<Categorical>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+    let (position, structure) = (Position::new(fit, rows)?, fit.parameters.structure(&fit.design));
+    let mean = |(category, label): (usize, &String)| {
+        let constant = vec![category as f64; rows.block.rows];
+        let Terms { values, pulls, .. } = position.terms(&constant);
+        let values: Vec<f64> = values.into_iter().map(f64::exp).collect();
+        let scaled = |scores: Vec<f64>| {
+            scores.iter().zip(&values).map(|(score, chance)| score * chance).collect()
+        };
+        Mean {
+            label: label.clone(),
+            slopes: structure
+                .scores(&pulls, &constant)
+                .into_iter()
+                .map(scaled)
+                .enumerate()
+                .collect(),
+            values,
+        }
+    };
+    Ok(categories(&fit.design).iter().enumerate().map(mean).collect())
 }
 
 pub(super) fn residuals(fit: &Fit<Categorical>, data: &dyn Source) -> Result<Residuals, Error> {

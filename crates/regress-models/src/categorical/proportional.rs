@@ -212,10 +212,14 @@ pub(super) fn overall_score(
 impl Fit<Categorical> {
     /// The score test that an ordered model's slopes are the same at every threshold.
     ///
-    /// It is undefined for a multinomial model, for two categories, under separation, and where the
-    /// alternative has over 1,000 coefficients.
+    /// It is undefined for a multinomial model, for two categories, under separation or a robust
+    /// covariance, and where the alternative has over 1,000 coefficients.
     pub fn proportional_odds(&self) -> Test {
-        let (statistic, df) = self.parameters.proportional_odds.unwrap_or((f64::NAN, 0));
+        let (statistic, df) = self
+            .parameters
+            .proportional_odds
+            .filter(|_| self.covariance().is_none())
+            .unwrap_or((f64::NAN, 0));
         Test::chi_squared(statistic, df as f64)
     }
 
@@ -230,9 +234,9 @@ impl Fit<Categorical> {
         data: &impl Source,
     ) -> Result<Vec<ProportionalOdds>, Error> {
         let Categorical { kind, equations, directions, log_likelihood, .. } = &self.parameters;
-        if *kind == Kind::Multinomial || !directions.is_empty() {
+        if *kind == Kind::Multinomial || !directions.is_empty() || self.covariance().is_some() {
             return Err(Error::Unsupported(
-                "proportional odds can be tested only in an ordered model without separation",
+                "proportional odds can be tested only in an ordered model without separation or a robust covariance",
             ));
         }
         let mut problem = Problem::new(&self.design, data, |_| Ok(()))?;

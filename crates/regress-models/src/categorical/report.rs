@@ -1,10 +1,10 @@
 //! What a multinomial or an ordered fit says about itself, and its summary.
 
 use regress_inference::report::{Property, Report, ResultTable, Section, Statistic, Style};
-use regress_inference::{Distribution, Level, Likelihood, Test};
+use regress_inference::{Level, Likelihood, Test};
 
 use super::{Categorical, Kind, categories};
-use crate::summary::{OBSERVED_INFORMATION, chi_squared, criteria, estimate, ratios};
+use crate::summary::{OBSERVED_INFORMATION, criteria, estimate, ratios, test_statistics};
 use crate::{Fit, PseudoRSquared};
 
 /// Statistics that are undefined are NaN.
@@ -32,15 +32,13 @@ impl Fit<Categorical> {
             .map(|log| -2.0 * log)
     }
 
-    /// The likelihood-ratio test that every slope is zero.
+    /// The likelihood-ratio test that every slope is zero. Under a robust covariance it is Wald's.
     pub fn null_test(&self) -> Test {
         let [deviance, null_deviance] = self.deviances();
         let constants =
             if self.design.layout().has_constant() { self.categories().len() - 1 } else { 0 };
-        Test::chi_squared(
-            null_deviance - deviance,
-            self.likelihood().parameters as f64 - constants as f64,
-        )
+        let df = self.likelihood().parameters as f64 - constants as f64;
+        self.robust_null_test().unwrap_or(Test::chi_squared(null_deviance - deviance, df))
     }
 
     /// The pseudo-R² measures.
@@ -68,7 +66,7 @@ impl Fit<Categorical> {
             .filter(|&(place, _)| is_slope(place))
             .map(|(_, slope)| slope)
             .collect();
-        ratios("Odds ratios", &slopes, level, Distribution::Normal)
+        ratios("Odds ratios", &slopes, level, self.estimates().distribution())
     }
 }
 
@@ -87,9 +85,9 @@ pub(super) fn describe(fit: &Fit<Categorical>, level: Level, report: &mut Report
         estimate("deviance", "Deviance", deviance),
         estimate("null_deviance", "Null deviance", null_deviance),
     ];
-    statistics.extend(chi_squared(
+    statistics.extend(test_statistics(
         ["null_statistic", "null_p_value", "model_df"],
-        ["Likelihood ratio", "the null model"],
+        [fit.null_test_name(), "the null model"],
         fit.null_test(),
     ));
     if kind == Kind::Multinomial {
@@ -102,8 +100,8 @@ pub(super) fn describe(fit: &Fit<Categorical>, level: Level, report: &mut Report
         let keys =
             ["proportional_odds_statistic", "proportional_odds_p_value", "proportional_odds_df"];
         let against = if kind == Kind::OrderedLogit { "proportional odds" } else { "equal slopes" };
-        let is_defined = fit.parameters.proportional_odds.is_some();
-        let test = chi_squared(keys, ["Score test", against], fit.proportional_odds());
+        let is_defined = !fit.proportional_odds().statistic.is_nan();
+        let test = test_statistics(keys, ["Score test", against], fit.proportional_odds());
         statistics.extend(test.map(|part| {
             if is_defined { part } else { Statistic { label: String::new(), ..part } }
         }));
@@ -123,5 +121,5 @@ pub(super) fn describe(fit: &Fit<Categorical>, level: Level, report: &mut Report
     ));
     report.sections.push(Section::Statistics(statistics));
     report.sections.extend(fit.ratios(level).map(Section::Table));
-    report.notes.push(OBSERVED_INFORMATION.to_owned());
+    report.notes.push(fit.error_note(OBSERVED_INFORMATION));
 }

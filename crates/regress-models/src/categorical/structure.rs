@@ -113,6 +113,20 @@ impl Structure {
         }
     }
 
+    /// The first derivatives in each of the solver's indices.
+    pub(super) fn scores(self, pulls: &Slots, categories: &[f64]) -> Vec<Vec<f64>> {
+        let mut scores = vec![vec![0.0; categories.len()]; self.categories];
+        for (slot, pulls) in pulls.iter().enumerate() {
+            for (row, (pull, &category)) in pulls.iter().zip(categories).enumerate() {
+                if let Some((high, low)) = self.pair(slot, category as usize) {
+                    scores[high][row] += pull;
+                    scores[low][row] -= pull;
+                }
+            }
+        }
+        scores.split_off(1)
+    }
+
     /// Gives a sink the derivatives in the indices.
     pub(super) fn emit(
         self,

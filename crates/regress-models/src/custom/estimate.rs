@@ -7,10 +7,10 @@ use regress_formula::{DesignSpec, Weights};
 use regress_inference::{Distribution, Interval, Level};
 use regress_linalg::Extended;
 
-use super::{Custom, MaximumLikelihood};
+use super::{AnyDensity, Custom, MaximumLikelihood};
 use crate::sample::numeric_response;
 use crate::solver::{Evaluation, Problem, Request, Scale, Search, Stop, Sweep, profile_interval};
-use crate::{Error, Fit, Jet};
+use crate::{Error, Fit, Jet, Scores};
 
 const SCALE: Scale = Scale { has_dispersion: false, is_logarithmic: false };
 
@@ -28,6 +28,7 @@ impl<const N: usize> MaximumLikelihood<N> {
             basis: search.curvature.basis.clone(),
             aliasing: problem.aliased.contains(&true).then(|| problem.origin.clone()),
             log_likelihood: search.next_value(),
+            model: Some(Arc::new(self.clone())),
         };
         Ok(Fit::new(design.clone(), problem.sample(), problem.warnings.clone(), parameters))
     }
@@ -92,21 +93,26 @@ impl<const N: usize> MaximumLikelihood<N> {
         }
     }
 
+    /// The density at each row, with its derivatives.
+    fn jets(&self, responses: &[f64], predictors: &[f64], point: &[Extended]) -> Vec<Jet<N>> {
+        let shared: [Jet<N>; N] =
+            std::array::from_fn(|place| Jet::parameter(place, point[point.len() + place - N].high));
+        let jet = |(&y, &predictor): (&f64, &f64)| {
+            let mut parameters = shared;
+            parameters[0] = Jet::parameter(0, predictor);
+            (self.density)(y, parameters)
+        };
+        responses.iter().zip(predictors).map(jet).collect()
+    }
+
     fn objective(
         &self,
         sweep: &Sweep<'_>,
         point: &[Extended],
         request: Request,
     ) -> Result<Option<Evaluation>, Error> {
-        let shared: [Jet<N>; N] =
-            std::array::from_fn(|place| Jet::parameter(place, point[point.len() + place - N].high));
         sweep.evaluate_all(point, request, &|rows, predictors, sink| {
-            let jet = |(&y, &predictor): (&f64, &f64)| {
-                let mut parameters = shared;
-                parameters[0] = Jet::parameter(0, predictor);
-                (self.density)(y, parameters)
-            };
-            let jets: Vec<_> = rows.response.iter().zip(&predictors[0]).map(jet).collect();
+            let jets = self.jets(&rows.response, &predictors[0], point);
             sink.value(&mut jets.iter().map(|jet| jet.value).collect::<Vec<_>>());
             for j in 0..N {
                 sink.score(j, &mut jets.iter().map(|jet| jet.gradient[j]).collect::<Vec<_>>())?;
@@ -120,6 +126,18 @@ impl<const N: usize> MaximumLikelihood<N> {
             }
             Ok(())
         })
+    }
+}
+
+impl<const N: usize> AnyDensity for MaximumLikelihood<N> {
+    fn refit(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Custom>, Error> {
+        self.estimate(design, data)
+    }
+
+    fn scores(&self, responses: &[f64], predictors: &[f64], point: &[Extended]) -> Scores {
+        let jets = self.jets(responses, predictors, point);
+        let scores = (0..N).map(|j| jets.iter().map(|jet| jet.gradient[j]).collect()).collect();
+        Scores { scores, deviances: jets.iter().map(|jet| -2.0 * jet.value).collect(), mean: None }
     }
 }
 

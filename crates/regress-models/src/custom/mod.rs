@@ -2,6 +2,7 @@
 
 mod estimate;
 
+use std::fmt;
 use std::sync::Arc;
 
 use regress_data::Source;
@@ -12,7 +13,10 @@ use regress_linalg::{Basis, Extended};
 use serde::{Deserialize, Serialize};
 
 use crate::summary::{OBSERVED_INFORMATION, criteria};
-use crate::{Error, Fit, Fitted, IntervalKind, Jet, Model, Prediction, Predictions, Residuals};
+use crate::{
+    Error, Fit, Fitted, Information, IntervalKind, Jet, Mean, Model, Prediction, Predictions,
+    Residuals, Scores,
+};
 
 /// Any model whose log-density depends on a linear predictor and a few more parameters.
 ///
@@ -105,6 +109,30 @@ pub struct Custom {
     /// Of the design, if it has aliased columns.
     aliasing: Option<Arc<Basis>>,
     log_likelihood: f64,
+    /// A saved fit does not have it.
+    #[serde(skip)]
+    model: Option<Arc<dyn AnyDensity>>,
+}
+
+/// A [`MaximumLikelihood`] of any number of parameters.
+trait AnyDensity: fmt::Debug + Send + Sync {
+    fn refit(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Custom>, Error>;
+
+    fn scores(&self, responses: &[f64], predictors: &[f64], point: &[Extended]) -> Scores;
+}
+
+impl<const N: usize> fmt::Debug for MaximumLikelihood<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MaximumLikelihood").field("names", &self.names).finish_non_exhaustive()
+    }
+}
+
+impl Custom {
+    fn model(&self) -> Result<&dyn AnyDensity, Error> {
+        self.model
+            .as_deref()
+            .ok_or(Error::Unsupported("this needs the density, which a saved model does not have"))
+    }
 }
 
 impl Fit<Custom> {
@@ -141,14 +169,20 @@ impl Fitted for Custom {
     fn estimates(fit: &Fit<Self>) -> Estimates {
         let Self { names, point, basis, .. } = &fit.parameters;
         let names = fit.design.names().iter().chain(&names[1..]).cloned().collect();
-        Estimates::new(names, basis.coefficients(point), basis.clone(), 1.0, Distribution::Normal)
+        Estimates::new(
+            names,
+            basis.coefficients(point),
+            fit.uncertainty(basis, 1.0).0.clone(),
+            1.0,
+            Distribution::Normal,
+        )
     }
 
     fn describe(fit: &Fit<Self>, _: Level, report: &mut Report) {
         report.title = format!("Maximum likelihood: {}", fit.formula());
         report.sections.push(Section::Statistics(criteria(Some(fit.likelihood())).into()));
         report.notes.push(format!("The formula's terms make up {}.", fit.parameters.names[0]));
-        report.notes.push(OBSERVED_INFORMATION.to_owned());
+        report.notes.push(fit.error_note(OBSERVED_INFORMATION));
     }
 
     fn predict(
@@ -163,7 +197,8 @@ impl Fitted for Custom {
             ));
         }
         let (Self { basis, aliasing, .. }, critical) =
-            (&fit.parameters, level.critical_value(Distribution::Normal));
+            (&fit.parameters, fit.critical_value(kind, level));
+        let (basis, _) = fit.uncertainty(basis, 1.0);
         Predictions::gather(
             fit,
             (basis.precision(), aliasing.as_deref().as_slice()),
@@ -182,6 +217,24 @@ impl Fitted for Custom {
                     .collect())
             },
         )
+    }
+
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        fit.parameters.model()?.refit(fit.design.clone(), data)
+    }
+
+    fn information(fit: &Fit<Self>) -> Result<Information, Error> {
+        let Self { basis, point, .. } = &fit.parameters;
+        Ok(Information::single(basis, point, basis.rank()))
+    }
+
+    fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+        let responses = rows.response.first().ok_or(Error::NoResponse)?.rounded();
+        Ok(fit.parameters.model()?.scores(responses, &fit.predictors(rows)?, &fit.parameters.point))
+    }
+
+    fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        Ok(vec![Mean::linear(&fit.parameters.names[0], 0, fit.predictors(rows)?)])
     }
 
     fn residuals(_: &Fit<Self>, _: &dyn Source) -> Result<Residuals, Error> {

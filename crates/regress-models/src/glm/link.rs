@@ -28,7 +28,7 @@ pub enum Link {
 }
 
 /// A value with its first two derivatives in η.
-pub(super) type Curve = [f64; 3];
+pub(crate) type Curve = [f64; 3];
 
 impl Link {
     /// The linear predictor of a mean.
@@ -50,7 +50,7 @@ impl Link {
         self.curve(predictor)[0]
     }
 
-    pub(super) fn curve(self, eta: f64) -> Curve {
+    pub(crate) fn curve(self, eta: f64) -> Curve {
         match self {
             Self::Identity => [eta, 1.0, 0.0],
             Self::Log => [eta.exp(); 3],

@@ -87,12 +87,15 @@ impl<'a> Likelihood<'a> {
         }
     }
 
+    pub(super) fn flat_point(&self) -> Vec<Extended> {
+        self.problem.flat_point(self.kernel.link.predictor(self.typical_response()))
+    }
+
     fn climb(&self, sweep: &Sweep<'_>, excluded: &[bool]) -> Result<Climb, Error> {
         let objective =
             |sweep: &Sweep<'_>, point: &[Extended], request| self.objective(sweep, point, request);
-        let flat = self.problem.flat_point(self.kernel.link.predictor(self.typical_response()));
         let direct = if self.problem.design.layout().has_constant() {
-            self.problem.search(sweep, &objective, flat)?
+            self.problem.search(sweep, &objective, self.flat_point())?
         } else {
             None
         };

@@ -12,6 +12,7 @@ mod refit;
 mod report;
 mod results;
 mod saturated;
+mod scores;
 mod separation;
 mod vector;
 
@@ -22,13 +23,16 @@ pub use link::Link;
 pub use predict::ResidualKind;
 pub use refit::TermTest;
 use regress_data::Source;
-use regress_formula::{DesignSpec, Weights};
+use regress_formula::{DesignSpec, Encoded, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::{Basis, Extended};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fit, Fitted, IntervalKind, Model, Predictions, Residuals};
+use crate::{
+    Contrast, Error, Fit, Fitted, Information, IntervalKind, Mean, Model, Predictions, Residuals,
+    Scores,
+};
 
 /// A generalized linear model: a [`Family`] for the response and a [`Link`] for its mean.
 ///
@@ -181,11 +185,12 @@ impl Fitted for Generalized {
         if fit.theta().is_some() {
             names = names.iter().cloned().chain(["theta".to_owned()]).collect();
         }
+        let (basis, dispersion) = fit.uncertainty(basis, fit.dispersion());
         let estimates = Estimates::new(
             names,
             basis.coefficients(point),
             basis.clone(),
-            fit.dispersion(),
+            dispersion,
             distribution,
         );
         let estimates =
@@ -208,5 +213,45 @@ impl Fitted for Generalized {
 
     fn residuals(fit: &Fit<Self>, data: &dyn Source) -> Result<Residuals, Error> {
         predict::residuals(fit, data, ResidualKind::Response)
+    }
+
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        let &Self { name, family, link, is_firths, .. } = &fit.parameters;
+        estimate::fit(
+            &Glm { name, family, link, is_firths, weights: None },
+            fit.design.clone(),
+            data,
+        )
+    }
+
+    fn information(fit: &Fit<Self>) -> Result<Information, Error> {
+        let (Self { basis, point, family, .. }, precision) = (&fit.parameters, fit.precision());
+        let dispersion = family.has_dispersion().then(|| fit.dispersion());
+        Ok(Information { dispersion, precision, ..Information::single(basis, point, fit.rank()) })
+    }
+
+    fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+        scores::scores(fit, rows)
+    }
+
+    fn check_for_sandwich(fit: &Fit<Self>) -> Result<(), Error> {
+        if fit.parameters.is_firths {
+            return Err(Error::Unsupported(
+                "Firth's estimates do not solve the score equations, so they have no robust covariance",
+            ));
+        }
+        Ok(())
+    }
+
+    fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        Ok(vec![scores::mean(fit, rows)?])
+    }
+
+    fn restricted_deviances(
+        fit: &Fit<Self>,
+        data: &dyn Source,
+        restrictions: &[Vec<Contrast>],
+    ) -> Result<Option<Vec<f64>>, Error> {
+        fit.deviances_under(data, restrictions).map(Some)
     }
 }

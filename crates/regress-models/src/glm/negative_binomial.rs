@@ -125,6 +125,11 @@ pub(super) fn estimate(
     Ok(Some(theta))
 }
 
+/// The derivative of minus half a row's deviance in ln θ.
+pub(super) fn theta_slope(y: f64, mean: f64, theta: f64) -> f64 {
+    theta * (shifted_log_ratio(y, mean, theta) - (y - mean) / (mean + theta))
+}
+
 /// The log-likelihood of the coefficients and, after them, ln θ.
 fn joint(
     poisson: Kernel,
@@ -145,7 +150,7 @@ fn joint(
                     table.get(y as usize).map_or_else(compute, |known| *known.get_or_init(compute));
                 let mean = kernel.link.mean(predictor);
                 let excess = (y - mean) / (mean + theta);
-                let slope = theta * (shifted_log_ratio(y, mean, theta) - excess);
+                let slope = theta_slope(y, mean, theta);
                 out.values[row] += saturated[0];
                 slopes[row] = saturated[1] + slope;
                 crosses[row] = -out.scores[row] * mean / (mean + theta);

@@ -65,13 +65,13 @@ impl Fit<Generalized> {
         })
     }
 
-    fn precision(&self) -> Precision {
+    pub(super) fn precision(&self) -> Precision {
         let has_relations = self.parameters.limits.is_some() || self.parameters.aliasing.is_some();
         if has_relations { Precision::Extended } else { self.parameters.basis.precision() }
     }
 
     /// Each row's linear predictor, and where separation takes it instead.
-    fn predictors(&self, rows: &Encoded<'_>) -> Result<Vec<(f64, Limit)>, Error> {
+    pub(super) fn predictors(&self, rows: &Encoded<'_>) -> Result<Vec<(f64, Limit)>, Error> {
         let (Generalized { basis, point, limits, .. }, layout) =
             (&self.parameters, self.design.layout());
         let predictors = linear_predictors(&self.design, basis, point, rows)?;
@@ -145,8 +145,8 @@ pub(super) fn predictions(
         }
         _ => {}
     }
-    let (dispersion, critical) =
-        (fit.dispersion(), level.critical_value(fit.estimates().distribution()));
+    let (dispersion, critical) = (fit.dispersion(), fit.critical_value(kind, level));
+    let (basis, scale) = fit.uncertainty(basis, dispersion);
     // With an estimated dispersion, the tails widen as t's do over the normal's.
     let widened =
         Level::new(1.0 - 2.0 * Distribution::Normal.upper_tail(critical)).unwrap_or(level);
@@ -161,7 +161,7 @@ pub(super) fn predictions(
             let predict = |(row, ((eta, limit), variance)): (usize, ((f64, Limit), f64))| {
                 let [mean, slope, _] = kernel.link.curve(eta);
                 let (eta_error, size) = (
-                    (dispersion * variance).sqrt(),
+                    (scale * variance).sqrt(),
                     rows.precisions().map_or(1.0, |weights| weights[row]),
                 );
                 let std_error = slope.abs() * eta_error;
@@ -169,14 +169,14 @@ pub(super) fn predictions(
                     (Limit::Unknown(aliased), ..) => {
                         return Prediction::none(Support::Undetermined { aliased });
                     }
-                    (Limit::Infinite(way), ..) => {
-                        let limit = if way == kernel.link.towards_zero() { 0.0 } else { 1.0 };
+                    (limit @ Limit::Infinite(_), ..) => {
+                        let limit = fit.mean_at(&(eta, limit)).0;
                         return Prediction::new(limit, f64::NAN, Interval::around(f64::NAN, 0.0));
                     }
                     _ if kernel.is_bounded() && kernel.row(1.0, eta).value.is_nan() => {
                         return Prediction::none(Support::OutsideModel);
                     }
-                    (_, IntervalKind::Confidence, _) => {
+                    (_, IntervalKind::Confidence | IntervalKind::Simultaneous, _) => {
                         fit.means_of(Interval::around(eta, critical * eta_error), eta)
                     }
                     _ if size.is_nan() || size <= 0.0 => Interval::around(f64::NAN, 0.0),

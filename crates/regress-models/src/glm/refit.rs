@@ -3,14 +3,15 @@
 use regress_data::Source;
 use regress_inference::report::{ResultTable, Style};
 use regress_inference::{Interval, Level, Test};
-use regress_linalg::inner_product;
+use regress_linalg::{Extended, inner_product};
 
 use super::Generalized;
 use super::estimate::{Summit, problem};
 use super::kernel::Information;
 use super::maximize::{Likelihood, Maximum};
-use crate::solver::{Request, profile_interval};
-use crate::{Error, Fit};
+use crate::solver::{Request, Sweep, constrained_maximum, profile_interval};
+use crate::terms::split;
+use crate::{Contrast, Error, Fit};
 
 /// Three tests that some terms' coefficients are zero. They are χ² tests or, where the dispersion
 /// is estimated, F tests. θ stays at its estimate.
@@ -74,7 +75,7 @@ impl Fit<Generalized> {
     /// [`Error::DifferentRows`] if these are not the rows that were fitted, or if a smaller model
     /// cannot be fitted.
     pub fn deviance_table(&self, data: &impl Source) -> Result<Vec<TermTest>, Error> {
-        self.refit(data, |likelihood| {
+        self.with_likelihood(data, |likelihood| {
             let up_to = |end: usize| {
                 likelihood
                     .problem
@@ -106,7 +107,7 @@ impl Fit<Generalized> {
             .design
             .terms()
             .enumerate()
-            .filter(|&(place, _)| !self.design.is_in_interaction(place))
+            .filter(|&(place, _)| self.design.terms_containing(place).is_empty())
             .map(|(_, (label, _))| label)
             .collect();
         self.tests_of(data, &outermost.iter().map(|label| vec![label.as_str()]).collect::<Vec<_>>())
@@ -122,7 +123,7 @@ impl Fit<Generalized> {
     }
 
     fn tests_of(&self, data: &dyn Source, groups: &[Vec<&str>]) -> Result<Vec<TermTest>, Error> {
-        self.refit(data, |likelihood| {
+        self.with_likelihood(data, |likelihood| {
             let whole = Submodel::fit(likelihood, likelihood.problem.aliased.clone())?;
             let tests = groups.iter().map(|labels| {
                 let mut excluded = whole.excluded.clone();
@@ -166,7 +167,7 @@ impl Fit<Generalized> {
         let fall = self.dispersion()
             * Level::new(level)?.critical_value(self.estimates().distribution()).powi(2)
             / 2.0;
-        self.refit(data, |likelihood| {
+        self.with_likelihood(data, |likelihood| {
             let Maximum { search, excluded, limits } =
                 Submodel::fit(likelihood, likelihood.problem.aliased.clone())?.maximum;
             let sweep = likelihood.sweep(&excluded, limits.as_ref());
@@ -204,11 +205,44 @@ impl Fit<Generalized> {
             .intervals(level, self.profile_intervals(data, level.fraction())?))
     }
 
-    fn refit<T>(
+    pub(super) fn deviances_under(
+        &self,
+        data: &dyn Source,
+        restrictions: &[Vec<Contrast>],
+    ) -> Result<Vec<f64>, Error> {
+        self.with_likelihood(data, |likelihood| {
+            let deviance = |contrasts: &Vec<Contrast>| {
+                let (excluded, constraints) = split(&likelihood.problem.aliased, contrasts);
+                if constraints.is_empty() {
+                    return Ok(
+                        -2.0 * Submodel::fit(likelihood, excluded)?.maximum.search.next_value()
+                    );
+                }
+                let objective = |sweep: &Sweep<'_>, point: &[Extended], request| {
+                    likelihood.objective(sweep, point, request)
+                };
+                Ok(-2.0
+                    * constrained_maximum(
+                        &likelihood.sweep(&excluded, None),
+                        &objective,
+                        (likelihood.flat_point(), 1),
+                        &constraints,
+                    )?)
+            };
+            restrictions.iter().map(deviance).collect()
+        })
+    }
+
+    fn with_likelihood<T>(
         &self,
         data: &dyn Source,
         work: impl FnOnce(&Likelihood<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        if self.covariance().is_some() {
+            return Err(Error::Unsupported(
+                "this rests on the likelihood, and cannot use a robust covariance\n  help: anova and test give Wald's tests with it",
+            ));
+        }
         let problem = problem(self.family(), &self.design, data)?;
         problem.check_same_rows(&self.sample)?;
         work(&Likelihood {

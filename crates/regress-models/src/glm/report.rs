@@ -70,11 +70,10 @@ pub(super) fn describe(fit: &Fit<Generalized>, level: Level, report: &mut Report
     if fit.parameters.is_firths {
         report.notes.push("The estimates have Firth's correction. Under separation, profile intervals are better than these.".to_owned());
     }
-    report.notes.push(
-        "Standard errors are from the expected information, and tests and intervals are Wald's."
-            .to_owned(),
-    );
-    if family.has_dispersion() {
+    report.notes.push(fit.error_note(
+        "Standard errors are from the expected information, and tests and intervals are Wald's.",
+    ));
+    if family.has_dispersion() && fit.covariance().is_none() {
         report.notes.push(format!(
             "The dispersion is Pearson's, so tests use t and F on {} df.",
             fit.residual_df()
@@ -89,10 +88,9 @@ fn statistics(fit: &Fit<Generalized>) -> Vec<Statistic> {
     let (test, shares, has_dispersion) =
         (fit.null_test(), fit.pseudo_r_squared(), fit.family().has_dispersion());
     let (model_df, residual_df) = (fit.model_df(), fit.residual_df());
-    let test_label = if has_dispersion {
-        format!("F on {model_df} and {residual_df} df")
-    } else {
-        format!("Likelihood ratio on {model_df} df")
+    let test_label = match test.df()[1] {
+        df if df.is_nan() => format!("{} on {model_df} df", fit.null_test_name()),
+        df => format!("F on {model_df} and {df} df"),
     };
     let mut statistics = vec![
         estimate("deviance", &format!("Deviance on {residual_df} df"), fit.deviance()),

@@ -18,6 +18,11 @@ impl Fit<Generalized> {
         self.parameters.link
     }
 
+    /// Whether the estimates have Firth's correction.
+    pub fn is_firths(&self) -> bool {
+        self.parameters.is_firths
+    }
+
     /// The negative binomial's θ, unless the counts were not overdispersed. It is also the last of
     /// the [estimates](Self::estimates), with its standard error and interval.
     pub fn theta(&self) -> Option<f64> {
@@ -93,14 +98,15 @@ impl Fit<Generalized> {
     }
 
     /// The likelihood-ratio test against the null model. For Firth's estimates, which do not
-    /// maximize the likelihood, it is undefined: use [`Self::test_terms`].
+    /// maximize the likelihood, it is undefined: use [`Self::test_terms`]. Under a robust
+    /// covariance it is Wald's.
     pub fn null_test(&self) -> Test {
         let fall = if self.parameters.is_firths {
             f64::NAN
         } else {
             self.null_deviance() - self.deviance()
         };
-        self.test_of(fall, self.model_df())
+        self.robust_null_test().unwrap_or_else(|| self.test_of(fall, self.model_df()))
     }
 
     /// The pseudo-R² measures.

@@ -18,7 +18,7 @@ use super::correlations::{made_valid, treatment};
 use super::pair::{self, Pair};
 use super::variables::{Variable, Variables};
 use crate::sample::{Sample, missing_rows};
-use crate::summary::{chi_squared, estimate};
+use crate::summary::{estimate, test_statistics};
 use crate::{Error, Fit, Fitted, IntervalKind, Predictions, Residuals, Warning};
 
 /// The parameters of a regression on latent correlations. Every variable has a standard deviation
@@ -252,7 +252,7 @@ impl Fitted for Latent {
             estimate("r_squared", "R²", parameters.r_squared),
             estimate("r_squared_std_error", "Std. error of R²", parameters.r_squared_std_error),
         ];
-        statistics.extend(chi_squared(
+        statistics.extend(test_statistics(
             ["null_statistic", "null_p_value", "model_df"],
             ["Wald statistic", "the null model"],
             fit.null_test(),
@@ -278,6 +278,22 @@ impl Fitted for Latent {
         _: Level,
     ) -> Result<Predictions, Error> {
         Err(NO_ROWS)
+    }
+
+    fn refit(original: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        let declared = labels(&original.design)
+            .into_iter()
+            .zip(original.parameters.is_ordinal.iter().copied())
+            .collect();
+        fit(
+            &Polychoric { declared, is_full: original.parameters.is_full, ..Polychoric::new() },
+            original.design.clone(),
+            data,
+        )
+    }
+
+    fn places(_: &Fit<Self>) -> Vec<Vec<Option<usize>>> {
+        Vec::new()
     }
 
     fn residuals(_: &Fit<Self>, _: &dyn Source) -> Result<Residuals, Error> {

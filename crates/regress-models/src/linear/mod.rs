@@ -1,20 +1,25 @@
 //! Linear regression by least squares.
 
 mod estimate;
+mod joint;
 mod predict;
 mod report;
 mod results;
 
 use std::sync::Arc;
 
+pub use joint::{JointLinear, MultivariateOls};
 use regress_data::Source;
-use regress_formula::{DesignSpec, Weights};
+use regress_formula::{DesignSpec, Encoded, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::LeastSquares;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fit, Fitted, IntervalKind, Model, Predictions, Residuals};
+use crate::sample::numeric_response;
+use crate::{
+    Error, Fit, Fitted, Information, IntervalKind, Mean, Model, Predictions, Residuals, Scores,
+};
 
 /// Least squares: simple, multiple, polynomial or weighted.
 ///
@@ -52,7 +57,8 @@ impl Model for Ols {
     }
 
     fn fit_design(&self, design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit<Linear>, Error> {
-        estimate::fit(design, data)
+        numeric_response(&design)?;
+        Ok(estimate::fit_each(design, data)?.0.swap_remove(0))
     }
 }
 
@@ -62,27 +68,28 @@ pub struct Linear {
     solution: LeastSquares,
     /// Σ ln weight, which the likelihood of precision weights needs.
     log_weights: f64,
+    /// Which of the design's responses it is of.
+    #[serde(default)]
+    response: usize,
 }
 
 impl Fitted for Linear {
     const KIND: &'static str = "linear";
+    const IS_LEAST_SQUARES: bool = true;
 
     fn suits(&self, design: &DesignSpec) -> bool {
         let basis = self.solution.basis();
-        basis.suits(design.layout()) && basis.width() == design.names().len()
+        basis.suits(design.layout())
+            && basis.width() == design.names().len()
+            && self.response < design.response_columns().len()
     }
 
     fn estimates(fit: &Fit<Self>) -> Estimates {
         let (solution, residual) = (&fit.parameters.solution, fit.residual_variation());
         let (names, distribution) =
             (fit.design.names().clone(), Distribution::StudentT { df: residual.df });
-        Estimates::new(
-            names,
-            solution.coefficients(),
-            solution.basis().clone(),
-            residual.mean_square(),
-            distribution,
-        )
+        let (basis, dispersion) = fit.uncertainty(solution.basis(), residual.mean_square());
+        Estimates::new(names, solution.coefficients(), basis.clone(), dispersion, distribution)
     }
 
     fn describe(fit: &Fit<Self>, level: Level, report: &mut Report) {
@@ -100,5 +107,27 @@ impl Fitted for Linear {
 
     fn residuals(fit: &Fit<Self>, data: &dyn Source) -> Result<Residuals, Error> {
         predict::residuals(fit, data)
+    }
+
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        Ok(estimate::fit_each(fit.design.clone(), data)?.0.swap_remove(fit.parameters.response))
+    }
+
+    fn information(fit: &Fit<Self>) -> Result<Information, Error> {
+        let (solution, dispersion) =
+            (&fit.parameters.solution, Some(fit.residual_variation().mean_square()));
+        Ok(Information {
+            dispersion,
+            ..Information::single(solution.basis(), &solution.point(), fit.rank())
+        })
+    }
+
+    fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+        predict::scores(&fit.parameters.solution, fit.parameters.response, &fit.design, rows)
+    }
+
+    fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        let means = predict::means(&fit.parameters.solution, &fit.design, rows)?.into_rounded();
+        Ok(vec![Mean::linear(fit.response(), 0, means)])
     }
 }

@@ -6,9 +6,13 @@ use regress_inference::report::{Report, Section, Statistic, Style};
 use super::Linear;
 use crate::Fit;
 
+pub(super) fn classical_note(df: f64) -> String {
+    format!("Standard errors are classical, and t tests are two-sided on {df} df.")
+}
+
 pub(super) fn describe(fit: &Fit<Linear>, level: Level, report: &mut Report) {
     let (anova, likelihood) = (fit.anova(), fit.likelihood());
-    let (test, model_df, residual_df) = (anova.f_test(), anova.regression().df, anova.residual.df);
+    let (test, model_df, residual_df) = (fit.f_test(), anova.regression().df, anova.residual.df);
     let estimate = |key, label: &str, value| Statistic::new(key, label, Style::Estimate, value);
     let critical = |key, name: &str, distribution| {
         Statistic::new(
@@ -27,7 +31,7 @@ pub(super) fn describe(fit: &Fit<Linear>, level: Level, report: &mut Report) {
         critical("critical_f", "F", test.distribution),
         Statistic::new(
             "f_statistic",
-            format!("F on {model_df} and {residual_df} df"),
+            format!("F on {model_df} and {} df", test.df()[1]),
             Style::Statistic,
             test.statistic,
         ),
@@ -39,11 +43,10 @@ pub(super) fn describe(fit: &Fit<Linear>, level: Level, report: &mut Report) {
         Statistic::new("residual_df", "", Style::Count, residual_df),
     ];
     report.title = format!("Linear regression: {}", fit.formula());
-    report.sections.extend([Section::Statistics(statistics), Section::Table(anova.table())]);
+    report.sections.push(Section::Statistics(statistics));
+    report.sections.extend(fit.covariance().is_none().then(|| Section::Table(anova.table())));
 
-    report.notes.push(format!(
-        "Standard errors are classical, and t tests are two-sided on {residual_df} df."
-    ));
+    report.notes.push(fit.error_note(&classical_note(residual_df)));
     if !fit.design.layout().has_constant() {
         report.notes.push(
             "With no intercept, R² and F are uncentred: they compare the model with zero."

@@ -5,8 +5,21 @@ use regress_inference::{Anova, Level, Likelihood, Test, Variation};
 use super::Linear;
 use crate::{Error, Fit};
 
+/// The greatest log-likelihood of normal errors, from the σ at which it has it.
+pub(super) fn normal_log_likelihood(sigma: f64, observations: f64, log_weights: f64) -> f64 {
+    (log_weights - observations * (std::f64::consts::TAU.ln() + 1.0 + 2.0 * sigma.ln())) / 2.0
+}
+
 /// Statistics that are undefined, such as R² of a constant response, are NaN.
 impl Fit<Linear> {
+    /// The response.
+    pub fn response(&self) -> &str {
+        self.design
+            .response_columns()
+            .nth(self.parameters.response)
+            .map_or("", |column| column.label)
+    }
+
     /// The number of coefficients that are not aliased.
     pub fn rank(&self) -> usize {
         self.parameters.solution.basis().rank()
@@ -31,7 +44,8 @@ impl Fit<Linear> {
     }
 
     /// The analysis of variance, term by term and in total. Sums of squares are about the mean if
-    /// there is an intercept and about zero if not, and are of the response less any offset.
+    /// there is an intercept and about zero if not, and are of the response less any offset. Its
+    /// own F tests assume a constant variance, whatever the covariance of the fit.
     pub fn anova(&self) -> Anova {
         let solution = &self.parameters.solution;
         let squares = solution.sequential_squares();
@@ -59,7 +73,7 @@ impl Fit<Linear> {
 
     /// The test that every coefficient but the intercept is zero.
     pub fn f_test(&self) -> Test {
-        self.anova().f_test()
+        self.robust_null_test().unwrap_or_else(|| self.anova().f_test())
     }
 
     /// The value that a coefficient's |t| must pass to be significant at a level such as 0.95.
@@ -83,9 +97,12 @@ impl Fit<Linear> {
     /// The likelihood under normal errors, which gives AIC and BIC. σ counts as a parameter.
     pub fn likelihood(&self) -> Likelihood {
         let observations = self.sample.observations;
-        let per_observation = std::f64::consts::TAU.ln() + 1.0 + 2.0 * self.sigma_ml().ln();
         Likelihood {
-            log_value: (self.parameters.log_weights - observations * per_observation) / 2.0,
+            log_value: normal_log_likelihood(
+                self.sigma_ml(),
+                observations,
+                self.parameters.log_weights,
+            ),
             parameters: self.rank() + 1,
             observations,
             fingerprint: self.sample.fingerprint.outcome,

@@ -6,15 +6,17 @@ mod predict;
 use std::sync::Arc;
 
 use regress_data::Source;
-use regress_formula::{DesignSpec, Interpretation, Role, Weights};
+use regress_formula::{DesignSpec, Encoded, Interpretation, Role, Weights};
 use regress_inference::report::{Report, ResultTable, Section, Statistic, Style};
 use regress_inference::{Bound, Estimates, Level, Likelihood, MultivariateNormal, Test};
 use regress_linalg::Basis;
 use serde::{Deserialize, Serialize};
 
 use crate::equations::{Equations, further};
-use crate::summary::{OBSERVED_INFORMATION, chi_squared, criteria};
-use crate::{Error, Fit, Fitted, IntervalKind, Model, Predictions, Residuals};
+use crate::summary::{OBSERVED_INFORMATION, criteria, test_statistics};
+use crate::{
+    Error, Fit, Fitted, Information, IntervalKind, Mean, Model, Predictions, Residuals, Scores,
+};
 
 /// Two to eight binary outcomes, each a probit, by joint maximum likelihood.
 ///
@@ -130,8 +132,12 @@ impl Fit<JointProbit> {
     }
 
     /// The likelihood-ratio test that every correlation is zero, so that the outcomes are
-    /// independent given the predictors.
+    /// independent given the predictors. Under a robust covariance it is Wald's.
     pub fn independence_test(&self) -> Test {
+        if self.covariance().is_some() {
+            let count = self.estimates().names().len();
+            return self.estimates().test_of(count - self.parameters.correlations().len()..count);
+        }
         let gain = self.parameters.log_likelihood - self.parameters.independent_log_likelihood;
         Test::chi_squared(2.0 * gain.max(0.0), self.parameters.correlations().len() as f64)
     }
@@ -150,7 +156,7 @@ impl Fitted for JointProbit {
 
     fn estimates(fit: &Fit<Self>) -> Estimates {
         let (equations, outcomes, names) =
-            (&fit.parameters.equations, outcomes(&fit.design), fit.design.names());
+            (&fit.parameters.equations.under(fit), outcomes(&fit.design), fit.design.names());
         let mut reported = Vec::new();
         for (equation, outcome) in outcomes.iter().enumerate() {
             reported.extend(fit.design.columns_for(equation).into_iter().map(|column| {
@@ -176,9 +182,9 @@ impl Fitted for JointProbit {
     fn describe(fit: &Fit<Self>, _: Level, report: &mut Report) {
         report.title = format!("Multivariate probit: {}", fit.formula());
         let keys = ["independence_statistic", "independence_p_value", "independence_df"];
-        let mut statistics = Vec::from(chi_squared(
+        let mut statistics = Vec::from(test_statistics(
             keys,
-            ["Likelihood ratio", "independence"],
+            [fit.null_test_name(), "independence"],
             fit.independence_test(),
         ));
         statistics.extend(criteria(Some(fit.likelihood())));
@@ -199,7 +205,7 @@ impl Fitted for JointProbit {
             "The equations are for the probabilities of {}.",
             events(&fit.design).join(", ")
         ));
-        report.notes.push(OBSERVED_INFORMATION.to_owned());
+        report.notes.push(fit.error_note(OBSERVED_INFORMATION));
         report.notes.push("The tests and intervals of the correlations use Fisher's z.".to_owned());
     }
 
@@ -210,11 +216,37 @@ impl Fitted for JointProbit {
         level: Level,
     ) -> Result<Predictions, Error> {
         kind.check_for_probability()?;
-        predict::predictions(fit, data, level)
+        predict::predictions(fit, data, (kind, level))
     }
 
     fn residuals(fit: &Fit<Self>, data: &dyn Source) -> Result<Residuals, Error> {
         predict::residuals(fit, data)
+    }
+
+    fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
+        estimate::fit(fit.design.clone(), data)
+    }
+
+    fn information(fit: &Fit<Self>) -> Result<Information, Error> {
+        Ok(fit.parameters.equations.information())
+    }
+
+    fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+        predict::scores(fit, rows)
+    }
+
+    fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+        predict::means(fit, rows)
+    }
+
+    fn places(fit: &Fit<Self>) -> Vec<Vec<Option<usize>>> {
+        let mut first = 0;
+        let places = |outcome: usize| {
+            let columns = fit.design.columns_for(outcome);
+            first += columns.len();
+            fit.places_of(first - columns.len(), columns)
+        };
+        (0..fit.parameters.equations.count).map(places).collect()
     }
 }
 

@@ -2,13 +2,13 @@
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded, quoted};
-use regress_inference::{Distribution, Level};
+use regress_inference::{Bound, Level, MultivariateNormal};
 use regress_linalg::Precision;
 
 use super::{JointProbit, Subset, events, signs};
 use crate::equations::{Indices, add_products, log_sum};
 use crate::prediction::Parts;
-use crate::{Error, Fit, IntervalKind, Prediction, Predictions, Residuals};
+use crate::{Error, Fit, IntervalKind, Link, Mean, Prediction, Predictions, Residuals, Scores};
 
 /// Outcomes by their places, each with one of its two levels.
 type Event = Vec<(usize, usize)>;
@@ -131,7 +131,12 @@ impl Fit<JointProbit> {
             Vec::new(),
             format!("P({}{bar}{})", descriptions.join(", "), conditions.join(", ")),
         );
-        self.predict_events(data, (&[both], &given), parts, Level::new(level)?)
+        self.predict_events(
+            data,
+            (&[both], &given),
+            parts,
+            (IntervalKind::Confidence, Level::new(level)?),
+        )
     }
 
     fn precision(&self) -> Precision {
@@ -147,10 +152,10 @@ impl Fit<JointProbit> {
         data: &dyn Source,
         (events, given): (&[Event], &Event),
         parts: Parts,
-        level: Level,
+        (kind, level): (IntervalKind, Level),
     ) -> Result<Predictions, Error> {
         let (equations, critical) =
-            (&self.parameters.equations, level.critical_value(Distribution::Normal));
+            (&self.parameters.equations.under(self), self.critical_value(kind, level));
         let predict = |rows: &Encoded<'_>| {
             let indices = equations.indices(&self.design, rows)?;
             let odds: Vec<_> = events
@@ -172,7 +177,7 @@ impl Fit<JointProbit> {
             self,
             (self.precision(), &relations),
             data,
-            (IntervalKind::Confidence, level),
+            (kind, level),
             parts,
             predict,
         )
@@ -202,27 +207,67 @@ fn unknown(design: &DesignSpec, problem: String) -> Error {
 pub(super) fn predictions(
     fit: &Fit<JointProbit>,
     data: &dyn Source,
-    level: Level,
+    interval: (IntervalKind, Level),
 ) -> Result<Predictions, Error> {
     let labels = events(&fit.design);
     let all: Event = (0..labels.len()).map(|outcome| (outcome, 1)).collect();
     let events: Vec<Event> =
         [all.clone()].into_iter().chain(all.chunks(1).map(Vec::from)).collect();
     let main = format!("P({})", labels.join(", "));
-    fit.predict_events(data, (&events, &Event::new()), Parts::Events(labels, main), level)
+    fit.predict_events(data, (&events, &Event::new()), Parts::Events(labels, main), interval)
+}
+
+/// Applies a function to the distribution of all the outcomes, and the orthants that some rows are in.
+fn observed<R>(
+    fit: &Fit<JointProbit>,
+    rows: &Encoded<'_>,
+    function: impl Fn(&MultivariateNormal, &[Bound<'_>]) -> Option<R>,
+) -> Result<R, Error> {
+    let equations = &fit.parameters.equations;
+    let Indices { predictors, further } = equations.indices(&fit.design, rows)?;
+    let signs: Vec<_> = rows.response.iter().map(|levels| signs(levels.rounded())).collect();
+    let all = Subset::new((0..equations.count).collect(), equations.count, &further)
+        .filter(|_| signs.len() == equations.count);
+    Ok(all
+        .and_then(|all| function(&all.normal, &all.bounds(&predictors, &signs)))
+        .ok_or(regress_linalg::Error::Shape)?)
 }
 
 pub(super) fn residuals(fit: &Fit<JointProbit>, data: &dyn Source) -> Result<Residuals, Error> {
-    let equations = &fit.parameters.equations;
     Residuals::gather(fit, data, fit.precision(), |rows| {
-        let Indices { predictors, further } = equations.indices(&fit.design, &rows)?;
-        let signs: Vec<_> = rows.response.iter().map(|levels| signs(levels.rounded())).collect();
-        let logs = Subset::new((0..equations.count).collect(), equations.count, &further)
-            .and_then(|all| all.normal.log_probabilities(&all.bounds(&predictors, &signs)));
-        Ok(logs
-            .ok_or(regress_linalg::Error::Shape)?
+        Ok(observed(fit, &rows, MultivariateNormal::log_probabilities)?
             .into_iter()
             .map(|log| (log.exp(), -log.exp_m1()))
             .unzip())
     })
+}
+
+pub(super) fn scores(fit: &Fit<JointProbit>, rows: &Encoded<'_>) -> Result<Scores, Error> {
+    let derivatives = observed(fit, rows, |normal, bounds| normal.derivatives(bounds, false))?;
+    Ok(Scores::of_likelihood(
+        rows,
+        derivatives.logs(),
+        (0..derivatives.parameters()).map(|index| derivatives.slopes(index).to_vec()).collect(),
+    ))
+}
+
+pub(super) fn means(fit: &Fit<JointProbit>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
+    let mean = |(outcome, (predictors, label)): (usize, (Vec<f64>, String))| {
+        let (values, slopes) = predictors
+            .into_iter()
+            .map(|eta| Link::Probit.curve(eta))
+            .map(|[mean, slope, _]| (mean, slope))
+            .unzip();
+        Mean { label, values, slopes: vec![(outcome, slopes)] }
+    };
+    Ok(fit
+        .parameters
+        .equations
+        .indices(&fit.design, rows)?
+        .predictors
+        .into_iter()
+        .zip(events(&fit.design))
+        .enumerate()
+        .map(mean)
+        .collect())
 }

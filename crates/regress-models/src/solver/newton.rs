@@ -137,8 +137,8 @@ pub(crate) struct Search {
     sampled_rows: Option<f64>,
     /// Recent steps, each with the fall in the gradient over it, which correct an old curvature.
     secants: VecDeque<(Vec<Extended>, Vec<Extended>)>,
-    /// Steps are kept orthogonal to this.
-    constraint: Option<Vec<Extended>>,
+    /// Steps are kept orthogonal to these.
+    constraints: Vec<Vec<Extended>>,
 }
 
 impl Search {
@@ -174,7 +174,7 @@ impl Search {
             curvatures: 0,
             sampled_rows: None,
             secants: VecDeque::new(),
-            constraint: None,
+            constraints: Vec::new(),
         };
         search.aim();
         Ok(Some(search))
@@ -184,9 +184,9 @@ impl Search {
         Self { sampled_rows: Some(rows), ..self }
     }
 
-    /// Keeps a′point as it is.
-    pub(super) fn constrained(mut self, selector: Vec<Extended>) -> Self {
-        self.constraint = Some(selector);
+    /// Keeps each a′point as it is.
+    pub(super) fn constrained(mut self, selectors: Vec<Vec<Extended>>) -> Self {
+        self.constraints = selectors;
         self.aim();
         self
     }
@@ -332,18 +332,19 @@ impl Search {
     fn aim(&mut self) {
         // Under a constraint, the gradient's part across it is large and of no use. It goes first, so
         // that its rounding cannot pass for a step.
-        let constraint = self
-            .constraint
-            .as_ref()
-            .map(|selector| (selector, self.curvature.basis.solve(selector)));
-        let mut gradient = self.at.gradient.clone();
-        if let Some((selector, across)) = &constraint {
-            add_scaled(
-                &mut gradient,
-                -inner_product(&self.at.gradient, across) / inner_product(selector, across),
-                selector,
-            );
+        let (mut constraints, mut gradient) =
+            (Vec::<(Vec<Extended>, Vec<Extended>)>::new(), self.at.gradient.clone());
+        let remove = |vector: &mut Vec<Extended>,
+                      (selector, across): &(Vec<Extended>, Vec<Extended>)| {
+            let share = inner_product(vector, across) / inner_product(selector, across);
+            add_scaled(vector, -share, selector);
+        };
+        for mut selector in self.constraints.iter().cloned() {
+            constraints.iter().for_each(|earlier| remove(&mut selector, earlier));
+            let across = self.curvature.basis.solve(&selector);
+            constraints.push((selector, across));
         }
+        constraints.iter().for_each(|constraint| remove(&mut gradient, constraint));
         let mut residual = gradient.clone();
         let mut shares = Vec::with_capacity(self.secants.len());
         for (step, fall) in &self.secants {
@@ -351,7 +352,7 @@ impl Search {
             add_scaled(&mut residual, -shares[shares.len() - 1], fall);
         }
         let mut direction = self.curvature.basis.solve(&residual);
-        if let Some((selector, across)) = &constraint {
+        for (selector, across) in &constraints {
             let share = inner_product(selector, &direction) / inner_product(selector, across);
             add_scaled(&mut direction, -share, across);
         }

@@ -163,11 +163,7 @@ impl<'a> Problem<'a> {
     }
 
     pub(crate) fn check_same_rows(&self, fitted: &Sample) -> Result<(), Error> {
-        if self.design.fingerprint(&self.tally) == fitted.fingerprint {
-            Ok(())
-        } else {
-            Err(Error::DifferentRows)
-        }
+        fitted.check_same_rows(self.design, &self.tally)
     }
 
     /// The point at which the linear predictor is on average `level`, if there is an intercept.

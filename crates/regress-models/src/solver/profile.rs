@@ -1,4 +1,4 @@
-//! Profile-likelihood intervals.
+//! Maxima under constraints, and profile-likelihood intervals.
 
 use regress_inference::Interval;
 use regress_linalg::{Extended, add_scaled, inner_product};
@@ -6,6 +6,39 @@ use regress_linalg::{Extended, add_scaled, inner_product};
 use super::newton::Evaluate;
 use super::{Objective, Search, Stop, Sweep};
 use crate::Error;
+
+/// The greatest value among the points that agree with `start` in some combinations of the
+/// coefficients of every equation, or NaN if it was not found.
+pub(crate) fn constrained_maximum(
+    sweep: &Sweep<'_>,
+    objective: Objective<'_>,
+    (start, equations): (Vec<Extended>, usize),
+    contrasts: &[Vec<(usize, f64)>],
+) -> Result<f64, Error> {
+    /// A decrement that leaves the value as it is, even if some parameter is still drifting away.
+    const SETTLED: f64 = 1e-10;
+    let mut selectors = Vec::new();
+    for (equation, contrast) in (0..equations)
+        .flat_map(|equation| contrasts.iter().map(move |contrast| (equation, contrast)))
+    {
+        let mut selector = vec![Extended::default(); start.len()];
+        contrast.iter().for_each(|&(column, factor)| {
+            selector[equation * sweep.problem.origin.width() + column] = factor.into()
+        });
+        selectors.push(selector);
+    }
+    let evaluate = |point: &[Extended], request| objective(sweep, point, request);
+    let Some(mut search) =
+        Search::new(&evaluate, start, None)?.map(|search| search.constrained(selectors))
+    else {
+        return Ok(f64::NAN);
+    };
+    Ok(if search.finish(&evaluate, SETTLED)? == Stop::Failed {
+        f64::NAN
+    } else {
+        search.next_value()
+    })
+}
 
 /// The values of one parameter at which the objective, maximized over the others, has fallen by
 /// `fall` from the maximum that `best` found. An end that cannot be reached is NaN.
@@ -53,8 +86,8 @@ fn end(
     for _ in 0..MOST_STEPS {
         let mut start = point.clone();
         add_scaled(&mut start, side * (next - reached) / inner_product(selector, &ridge), &ridge);
-        let mut search =
-            Search::new(evaluate, start, None)?.map(|search| search.constrained(selector.to_vec()));
+        let mut search = Search::new(evaluate, start, None)?
+            .map(|search| search.constrained(vec![selector.to_vec()]));
         let stop = search.as_mut().map(|search| search.finish(evaluate, 0.0)).transpose()?;
         // The value has settled even where some other parameter is still drifting away.
         let Some(search) = search.filter(|search| {

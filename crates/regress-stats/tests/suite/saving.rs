@@ -15,7 +15,7 @@ fn fit() -> Fit<Linear> {
 }
 
 /// Between them, these have every part that a saved model can have.
-fn each_kind() -> [AnyFit; 7] {
+fn each_kind() -> [AnyFit; 8] {
     let mixed = data("mixed");
     let counts =
         Glm::negative_binomial().fit("I(code * (c != 'f')) ~ x + I(2 * x) + c", &mixed).unwrap();
@@ -34,6 +34,11 @@ fn each_kind() -> [AnyFit; 7] {
             .unwrap()
             .into(),
         Polychoric::new().fit("code ~ x + flag + I(2 * x)", &mixed).unwrap().into(),
+        MultivariateOls::new()
+            .fit("cbind(y, z) ~ x + b", &mixed)
+            .and_then(|fit| fit.with_covariance(Covariance::clustered(["c"]), &mixed))
+            .unwrap()
+            .into(),
     ]
 }
 
@@ -144,6 +149,7 @@ fn models_of_each_format_version_still_open() {
         include_str!("../saved/ordered-1.json"),
         include_str!("../saved/multivariate-probit-1.json"),
         include_str!("../saved/polychoric-1.json"),
+        include_str!("../saved/multivariate-linear-clustered-1.json"),
     ]
     .into_iter()
     .zip(each_kind())

@@ -151,9 +151,11 @@ where
     let rows =
         |fit: &FitOf<S>| format!("{:?}", (fit.predict(&new).ok(), fit.residuals(&table).ok()));
     assert_eq!(rows(&loaded), rows(&fit));
+    let kind = <S::Model as Model>::Fitted::KIND;
+    assert_eq!(fit.predict(&new).is_ok(), kind != "polychoric");
     assert_eq!(
-        fit.predict(&new).is_ok() && fit.residuals(&table).is_ok(),
-        <S::Model as Model>::Fitted::KIND != "polychoric"
+        fit.residuals(&table).is_ok(),
+        !["polychoric", "multivariate-linear"].contains(&kind)
     );
 }
 

@@ -142,6 +142,27 @@ impl Subject for MultivariateProbit {
 
 conforms!(multivariate_probit: MultivariateProbit);
 
+/// The second response is a function of the first.
+impl Subject for MultivariateOls {
+    type Model = Self;
+    const SLOPE: &str = "y:x";
+    const EQUATIONS: usize = 2;
+
+    fn model() -> Self {
+        Self::new()
+    }
+
+    fn formula(formula: &str) -> String {
+        formula.replacen('y', "cbind(y, abs(y))", 1)
+    }
+
+    fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+        predictor + normal(random)
+    }
+}
+
+conforms!(multivariate_linear: MultivariateOls);
+
 /// It takes plain variables and frequencies, and predicts nothing. The rules that do not apply as
 /// they are written have their own tests in `latent.rs`.
 impl Subject for Polychoric {

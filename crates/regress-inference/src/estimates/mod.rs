@@ -1,11 +1,14 @@
 //! Named estimates with their uncertainty: the tests, intervals and table of any model.
 
+mod coefficient;
+
 use std::sync::Arc;
 
+pub use coefficient::Coefficient;
 use regress_linalg::{Basis, symmetric};
 
 use crate::report::{ResultTable, Style};
-use crate::{Distribution, Error, Interval, Level, Test};
+use crate::{Distribution, Error, Level, Test};
 
 /// Estimates whose covariance is a dispersion times a matrix, which is kept as a square root.
 #[derive(Clone, Debug)]
@@ -80,6 +83,11 @@ impl Estimates {
         let (std_errors, statuses) = values.iter().zip(&root).map(describe).unzip();
         let (root, distribution) = (Root::Rows(root.into()), Distribution::Normal);
         Self { names, values, std_errors, root, dispersion: 1.0, distribution, statuses }
+    }
+
+    /// The same estimates, with another distribution of their errors.
+    pub fn with_distribution(self, distribution: Distribution) -> Self {
+        Self { distribution, ..self }
     }
 
     /// Marks the estimates from some place on as correlations, whose tests and intervals are by Fisher's z.
@@ -175,19 +183,96 @@ impl Estimates {
         self.scaled_inverse(1.0)
     }
 
-    fn scaled_inverse(&self, scale: f64) -> Vec<Vec<f64>> {
-        let factor = |column: usize| match self.statuses.get(column) {
+    /// The derivative of an estimate in the parameter that the root is for.
+    fn slope(&self, column: usize) -> f64 {
+        match self.statuses.get(column) {
             Some(Status::Ordinary | Status::Correlation) => 1.0,
             Some(Status::Positive) => self.values[column],
             _ => f64::NAN,
+        }
+    }
+
+    /// The rows of an F for which FF′ is the [covariance](Self::covariance).
+    pub fn covariance_root(&self) -> Vec<Vec<f64>> {
+        let mut root = match &self.root {
+            Root::Basis(basis) => basis.inverse_root(),
+            Root::Rows(rows) => rows.to_vec(),
         };
+        for (column, row) in root.iter_mut().enumerate() {
+            row.iter_mut().for_each(|entry| *entry *= self.dispersion.sqrt() * self.slope(column));
+        }
+        root
+    }
+
+    /// The estimates of some functions of these, by the delta method. Each comes with its name, its
+    /// value, and its derivative in each estimate that it uses.
+    pub fn derived<'a>(
+        &self,
+        functions: impl IntoIterator<Item = (String, f64, &'a [(usize, f64)])>,
+    ) -> Self {
+        let root = self.covariance_root();
+        let derive = |(name, value, slopes): (String, f64, &[(usize, f64)])| {
+            let mut row = vec![0.0; root.first().map_or(0, Vec::len)];
+            for (other, slope) in
+                slopes.iter().filter_map(|&(place, slope)| Some((root.get(place)?, slope)))
+            {
+                row.iter_mut().zip(other).for_each(|(entry, other)| *entry += slope * other);
+            }
+            (name, value, row)
+        };
+        let (names, values, rows): (Vec<_>, _, _) = functions.into_iter().map(derive).collect();
+        Self::of_root(names.into(), values, rows).with_distribution(self.distribution)
+    }
+
+    /// Each estimate less what those before it predict of it, in units of its remaining standard
+    /// error. It is NaN where the earlier ones determine it. Their squares add up to Wald's statistic.
+    pub fn standardized(&self) -> Vec<f64> {
+        /// A variance that falls to the square of this is rounding.
+        const ROUNDING: f64 = 1e-13;
+        let rows = self.covariance_root().into_iter().zip(self.values.iter().copied());
+        symmetric::orthogonalized(rows, ROUNDING).into_iter().map(|[_, score]| score).collect()
+    }
+
+    /// Wald's statistic on some degrees of freedom as a test: F if the errors follow t, and else χ².
+    pub fn joint_test(&self, statistic: f64, df: f64) -> Test {
+        match self.distribution {
+            Distribution::StudentT { df: df2 } => {
+                Test { statistic: statistic / df, distribution: Distribution::F { df1: df, df2 } }
+            }
+            _ => Test::chi_squared(statistic, df),
+        }
+    }
+
+    /// Wald's test that the estimates at some places are zero. Aliased ones do not count.
+    pub fn test_of(&self, places: impl IntoIterator<Item = usize>) -> Test {
+        let is_kept = |place: &usize| {
+            self.statuses.get(*place).is_some_and(|status| *status != Status::Aliased)
+        };
+        let chosen: Vec<_> =
+            places.into_iter().filter(is_kept).map(|place| [(place, 1.0)]).collect();
+        let scores = self
+            .derived(
+                chosen.iter().map(|slope| (String::new(), self.values[slope[0].0], &slope[..])),
+            )
+            .standardized();
+        self.joint_test(scores.iter().map(|score| score * score).sum(), scores.len() as f64)
+    }
+
+    /// The number of standard errors within which every combination of so many estimates lies at
+    /// once, with the probability of a level (Scheffé).
+    pub fn simultaneous_critical_value(&self, level: Level, count: usize) -> f64 {
+        let unit = self.joint_test(1.0, count as f64);
+        (level.critical_value(unit.distribution) / unit.statistic).sqrt()
+    }
+
+    fn scaled_inverse(&self, scale: f64) -> Vec<Vec<f64>> {
         let mut matrix = match &self.root {
             Root::Basis(basis) => basis.inverse(),
             Root::Rows(rows) => symmetric::of_root(rows),
         };
         for (i, row) in matrix.iter_mut().enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
-                *entry *= scale * factor(i) * factor(j);
+                *entry *= scale * self.slope(i) * self.slope(j);
             }
         }
         matrix
@@ -204,86 +289,5 @@ impl Estimates {
             .numbers("std_error", "Std. error", Style::Estimate, self.std_errors.iter().copied())
             .tests(letter, self.iter().map(|coefficient| Some(coefficient.test())))
             .intervals(level, intervals)
-    }
-}
-
-/// One estimate with its uncertainty.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Coefficient<'a> {
-    name: &'a str,
-    estimate: f64,
-    std_error: f64,
-    distribution: Distribution,
-    status: Status,
-}
-
-impl<'a> Coefficient<'a> {
-    /// The name, as R spells it.
-    pub fn name(&self) -> &'a str {
-        self.name
-    }
-
-    /// Whether the column was left out as a combination of earlier ones. Every number is then NaN.
-    pub fn is_aliased(&self) -> bool {
-        self.status == Status::Aliased
-    }
-
-    /// Whether the likelihood rises without limit as the coefficient grows. Every number is then NaN.
-    pub fn is_unbounded(&self) -> bool {
-        self.status == Status::Unbounded
-    }
-
-    /// The interval of so many standard errors on each side.
-    pub fn within(&self, critical: f64) -> Interval {
-        match self.status {
-            Status::Positive => {
-                Interval::around(self.estimate.ln(), critical * self.std_error / self.estimate)
-                    .map(f64::exp)
-            }
-            Status::Correlation => {
-                Interval::of_correlation(self.estimate, critical * self.std_error)
-            }
-            _ => Interval::around(self.estimate, critical * self.std_error),
-        }
-    }
-
-    /// The estimate.
-    pub fn estimate(&self) -> f64 {
-        self.estimate
-    }
-
-    /// The standard error.
-    pub fn std_error(&self) -> f64 {
-        self.std_error
-    }
-
-    /// The test that the coefficient is zero.
-    pub fn test(&self) -> Test {
-        match self.status {
-            Status::Positive => Test { statistic: f64::NAN, distribution: self.distribution },
-            Status::Correlation => {
-                Test::of_correlation(self.estimate, self.std_error, self.distribution)
-            }
-            _ => Test::of_ratio(self.estimate, self.std_error, self.distribution),
-        }
-    }
-
-    /// The estimate divided by its standard error. For a correlation, both are of Fisher's z.
-    pub fn statistic(&self) -> f64 {
-        self.test().statistic
-    }
-
-    /// The two-sided p-value of the test that the coefficient is zero.
-    pub fn p_value(&self) -> f64 {
-        self.test().p_value()
-    }
-
-    /// The confidence interval at a level such as 0.95.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Level`] unless the level is strictly between 0 and 1.
-    pub fn interval(&self, level: f64) -> Result<Interval, Error> {
-        Ok(self.within(Level::new(level)?.critical_value(self.distribution)))
     }
 }
