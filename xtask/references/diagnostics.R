@@ -178,6 +178,7 @@ write_cases(path("inference.json"), list(list(
   manova = lapply(c("Pillai", "Wilks", "Hotelling-Lawley", "Roy"), function(test) unname(manova_of(test))),
   joint_estimate = c(coef(joint)), joint_std_error = unname(sqrt(diag(vcov(joint)))),
   residual_covariance = unname(estVar(joint)),
+  no_intercept = car::Anova(lm(y ~ 0 + a * b + x:b, load_data("mixed"), contrasts = list(a = "contr.sum", b = "contr.sum")), type = 3)$`F value`[1:4],
   nested_f = unname(unlist(anova(plain, large)[2, 5:6])),
   nested_ratio = unname(unlist(anova(small_logit, large_logit, test = "LRT")[2, 4:5])),
   band = unname(cbind(band$fit, band$fit - reach, band$fit + reach)),

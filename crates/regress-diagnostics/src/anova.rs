@@ -101,6 +101,12 @@ impl TermTable {
         };
         report.sections.push(Section::Table(table));
         report.notes.push(format!("It tests {kind}."));
+        if deviances.is_some() && matches!(fit, AnyFit::Generalized(fit) if fit.theta().is_some()) {
+            report.notes.push(
+                "θ stays at the full model's. Comparing two fits lets each have its own."
+                    .to_owned(),
+            );
+        }
         Ok(Self { rows, report })
     }
 

@@ -1,13 +1,13 @@
-//! Effects in units that can be compared: on the mean, and for a standard deviation.
+//! Average marginal effects.
 
 use foldhash::HashMap;
 use regress_data::{Column, Source, Table, View, number_label};
-use regress_formula::{Predictor, Purpose, Reader};
-use regress_inference::report::{Report, Section, Style};
+use regress_formula::{Encoded, Predictor, Purpose, Reader};
+use regress_inference::report::{Report, Section};
 use regress_inference::{Estimates, Level};
 use regress_linalg::vector::{sum, sum_of_products};
-use regress_linalg::{Accumulator, CrossProducts, Extended, add_scaled};
-use regress_models::{AnyFit, Error, Examined, Family};
+use regress_linalg::{Extended, add_scaled};
+use regress_models::{AnyFit, Error, Examined, Family, Information};
 
 /// Average marginal effects: the mean over the rows of the slope of the prediction in a number, or
 /// of its change from a factor's reference level.
@@ -38,12 +38,14 @@ fn add(totals: &mut Totals, more: Totals, sign: f64) {
 /// The training rows in memory, each with its share of the average.
 struct Population<'a> {
     fit: &'a AnyFit,
+    information: Information,
     table: Table,
     shares: Vec<f64>,
 }
 
 impl<'a> Population<'a> {
     fn new(fit: &'a AnyFit, data: &dyn Source) -> Result<Self, Error> {
+        let information = fit.information()?;
         let has_trials = match fit {
             AnyFit::Generalized(fit) => {
                 matches!(fit.family(), Family::Binomial | Family::QuasiBinomial)
@@ -78,65 +80,104 @@ impl<'a> Population<'a> {
         }
         let total = sum(&shares);
         shares.iter_mut().for_each(|share| *share /= total);
-        Ok(Self { fit, table, shares })
+        Ok(Self { fit, information, table, shares })
     }
 
-    /// Σ factor · prediction, with one column replaced.
-    fn total(&mut self, name: &str, column: Column, factors: &[f64]) -> Result<Totals, Error> {
+    /// Does some work with one column replaced.
+    fn with<R>(&mut self, name: &str, column: Column, work: impl FnOnce(&Self) -> R) -> R {
         let original = self.table.replace(name, column);
-        let (fit, information, mut totals) = (self.fit, self.fit.information()?, Totals::new());
-        let (design, width) = (fit.design(), fit.design().names().len());
-        Reader::new(design, &self.table, Purpose::PredictMeans)?.fold(
-            information.precision,
+        let result = work(self);
+        original.into_iter().for_each(|original| drop(self.table.replace(name, original)));
+        result
+    }
+
+    /// Maps each block of rows, and merges the results in order.
+    fn scan<R: Send>(
+        &self,
+        of_block: impl Fn(&Encoded<'_>) -> Result<R, Error> + Sync,
+        mut merge: impl FnMut(R) + Send,
+    ) -> Result<(), Error> {
+        Reader::new(self.fit.design(), &self.table, Purpose::PredictMeans)?.fold(
+            self.information.precision,
             || (),
             |(), blocks| {
-                let mut totals = Totals::new();
+                let mut results = Vec::new();
                 while let Some(rows) = blocks.advance()? {
-                    let (factors, mut more) = (&factors[rows.covered()], Totals::new());
-                    for mean in fit.means(&rows)? {
-                        let mut gradient = vec![Extended::default(); information.basis.width()];
-                        for (index, mut slopes) in mean.slopes {
-                            slopes
-                                .iter_mut()
-                                .zip(factors)
-                                .for_each(|(slope, factor)| *slope *= factor);
-                            match index.checked_sub(information.equations) {
-                                Some(further) => {
-                                    gradient[information.equations * width + further] +=
-                                        sum(&slopes).into()
-                                }
-                                None => information.origin.project(
-                                    design.layout(),
-                                    &rows.block,
-                                    (&slopes, &[]),
-                                    information.precision,
-                                    &mut gradient[index * width..],
-                                )?,
-                            }
-                        }
-                        more.push((mean.label, sum_of_products(&mean.values, factors), gradient));
-                    }
-                    add(&mut totals, more, 1.0);
+                    results.push(of_block(&rows)?);
                 }
-                Ok::<_, Error>(totals)
+                Ok::<_, Error>(results)
             },
-            |more| {
-                add(&mut totals, more, 1.0);
+            |results| {
+                results.into_iter().for_each(&mut merge);
                 Ok(())
             },
         )?;
+        Ok(())
+    }
+
+    /// Σ factor · prediction.
+    fn total(&self, factors: &[f64]) -> Result<Totals, Error> {
+        let (fit, information, mut totals) = (self.fit, &self.information, Totals::new());
+        let (layout, width) = (fit.design().layout(), fit.design().names().len());
+        let of_block = |rows: &Encoded<'_>| {
+            let (factors, mut totals) = (&factors[rows.covered()], Totals::new());
+            for mean in fit.means(rows)? {
+                let mut gradient = vec![Extended::default(); information.basis.width()];
+                for (index, mut slopes) in mean.slopes {
+                    slopes.iter_mut().zip(factors).for_each(|(slope, factor)| *slope *= factor);
+                    match index.checked_sub(information.equations) {
+                        Some(further) => {
+                            gradient[information.equations * width + further] += sum(&slopes).into()
+                        }
+                        None => information.origin.project(
+                            layout,
+                            &rows.block,
+                            (&slopes, &[]),
+                            information.precision,
+                            &mut gradient[index * width..],
+                        )?,
+                    }
+                }
+                totals.push((mean.label, sum_of_products(&mean.values, factors), gradient));
+            }
+            Ok(totals)
+        };
+        self.scan(of_block, |more| add(&mut totals, more, 1.0))?;
         // Moving one column can break the relation of an aliased one, and then nothing is known.
         if fit.estimates().iter().any(|coefficient| coefficient.is_aliased())
             && fit.predict(&self.table)?.iter().any(|row| row.estimate().is_nan())
         {
             totals.iter_mut().for_each(|(_, value, _)| *value = f64::NAN);
         }
-        original.into_iter().for_each(|original| drop(self.table.replace(name, original)));
         Ok(totals)
     }
 
-    /// The mean slope, by central differences.
-    fn slope(&mut self, name: &str) -> Result<Totals, Error> {
+    /// For each equation and row, the part of the linear predictor that some terms and the offset make.
+    fn parts(&self, terms: &[usize]) -> Result<Vec<Vec<f64>>, Error> {
+        let (design, estimates) = (self.fit.design(), self.fit.estimates().values());
+        let ranges: Vec<_> = design.terms().map(|(_, term)| term.columns.clone()).collect();
+        let of_equation = |places: Vec<Option<usize>>| {
+            let mut coefficients = vec![Extended::default(); places.len()];
+            for column in terms.iter().flat_map(|&term| ranges[term].clone()) {
+                coefficients[column] = places[column].map_or(0.0, |place| estimates[place]).into();
+            }
+            let (Information { origin, precision, .. }, mut all) = (&self.information, Vec::new());
+            let of_block = |rows: &Encoded<'_>| {
+                let mut part =
+                    origin.combine(design.layout(), &rows.block, &coefficients, *precision)?;
+                let offsets = rows.offset.iter().flat_map(|offset| offset.rounded());
+                part.iter_mut().zip(offsets).for_each(|(part, offset)| *part += offset);
+                Ok(part)
+            };
+            self.scan(of_block, |part| all.extend(part))?;
+            Ok(all)
+        };
+        self.fit.places().into_iter().map(of_equation).collect()
+    }
+
+    /// The mean slope. Its gradient is a central difference of totals. Its value is by the chain rule
+    /// from that of the terms that move, since a large mean would swamp a difference of predictions.
+    fn slope(&mut self, Predictor { name, terms, .. }: &Predictor<'_>) -> Result<Totals, Error> {
         /// The cube root of the rounding, which leaves ten digits.
         const STEP: f64 = 1.0 / (1 << 17) as f64;
         let values = self.table.numbers(name).unwrap_or_default().to_vec();
@@ -161,8 +202,32 @@ impl<'a> Population<'a> {
             .zip(&below)
             .map(|((share, above), below)| share / (above - below))
             .collect();
-        let mut totals = self.total(name, Column::Numbers(above), &factors)?;
-        add(&mut totals, self.total(name, Column::Numbers(below), &factors)?, -1.0);
+        let mut at = |values| {
+            self.with(name, Column::Numbers(values), |own| {
+                Ok::<_, Error>((own.total(&factors)?, own.parts(terms)?))
+            })
+        };
+        let ((mut totals, mut rates), (lower, lower_parts)) = (at(above)?, at(below)?);
+        add(&mut totals, lower, -1.0);
+        for (rates, lower) in rates.iter_mut().zip(lower_parts) {
+            for ((rate, lower), factor) in rates.iter_mut().zip(lower).zip(&factors) {
+                *rate = (*rate - lower) * factor;
+            }
+        }
+        let of_block = |rows: &Encoded<'_>| {
+            let chained = |(index, slopes): &(usize, Vec<f64>)| {
+                rates
+                    .get(*index)
+                    .map_or(0.0, |rates| sum_of_products(slopes, &rates[rows.covered()]))
+            };
+            let means = self.fit.means(rows)?;
+            Ok(means.iter().map(|mean| mean.slopes.iter().map(chained).sum()).collect::<Vec<f64>>())
+        };
+        // An undetermined value stays NaN.
+        totals.iter_mut().for_each(|(_, value, _)| *value *= 0.0);
+        self.scan(of_block, |values| {
+            totals.iter_mut().zip(values).for_each(|((_, total, _), value)| *total += value)
+        })?;
         Ok(totals)
     }
 
@@ -180,8 +245,11 @@ impl<'a> Population<'a> {
         };
         let reference =
             levels.remove(levels.iter().position(|(label, _)| is_reference(label)).unwrap_or(0));
-        let mut at =
-            |row: usize| self.total(predictor.name, column.take(&vec![row; shares.len()]), &shares);
+        let mut at = |row: usize| {
+            self.with(predictor.name, column.take(&vec![row; shares.len()]), |own| {
+                own.total(&shares)
+            })
+        };
         let base = at(reference.1)?;
         let change = |(label, row): (String, usize)| {
             let mut totals = at(row)?;
@@ -220,7 +288,6 @@ fn levels(column: &Column) -> Vec<(String, usize)> {
 
 impl Effects {
     pub(crate) fn new(fit: &AnyFit, data: &dyn Source) -> Result<Self, Error> {
-        fit.information()?;
         let (mut population, mut report, mut effects) = (
             Population::new(fit, data)?,
             crate::report_on(fit, "Average marginal effects"),
@@ -229,9 +296,15 @@ impl Effects {
         for predictor in fit.design().predictors() {
             match (predictor.is_number, predictor.is_smooth) {
                 (false, _) => effects.extend(population.changes(&predictor)?),
-                (true, true) => {
-                    effects.push((predictor.name.to_owned(), population.slope(predictor.name)?))
-                }
+                (true, true) => match population.slope(&predictor) {
+                    Err(Error::Formula(regress_formula::Error::NotFinite { .. })) => {
+                        report.notes.push(format!(
+                            "{} has no slope, because a term is undefined right beside one of its values.",
+                            predictor.name
+                        ))
+                    }
+                    slope => effects.push((predictor.name.to_owned(), slope?)),
+                },
                 (true, false) => report.notes.push(format!(
                     "{} has no slope, because a term jumps as it changes.",
                     predictor.name
@@ -266,109 +339,5 @@ impl Effects {
             )],
             ..self.report.clone()
         }
-    }
-}
-
-/// The slopes for one standard deviation of each column. Those of a linear model are in standard
-/// deviations of the response too. The standard deviations are taken as known.
-#[derive(Clone, Debug)]
-pub struct Standardized {
-    estimates: Estimates,
-    partial_correlations: Vec<f64>,
-    report: Report,
-}
-
-impl Standardized {
-    pub(crate) fn new(fit: &AnyFit, data: &dyn Source) -> Result<Self, Error> {
-        let (design, own, information) = (fit.design(), fit.estimates(), fit.information()?);
-        if !design.layout().has_constant() {
-            return Err(Error::Unsupported(
-                "standardizing centres the columns, which a model without an intercept does not allow",
-            ));
-        }
-        let responses = match fit {
-            AnyFit::Linear(fit) => vec![fit.clone()],
-            AnyFit::JointLinear(fit) => fit.responses(),
-            _ => Vec::new(),
-        };
-        // Least squares has its sums of squares under its weights. Other models count observations.
-        let mut sums = CrossProducts::default();
-        let of_block = |examined: Examined<'_>| {
-            let (mut sums, block) =
-                (Accumulator::new(design.layout(), information.precision), &examined.rows.block);
-            sums.add(&block.reweighted(if responses.is_empty() {
-                examined.rows.frequencies()
-            } else {
-                block.weights
-            }))?;
-            Ok(sums.finish())
-        };
-        fit.examine(data, of_block, |more| Ok(sums.merge(more)?))?;
-
-        let (mut slopes, mut partial_correlations) = (Vec::new(), Vec::new());
-        for (equation, places) in fit.places().into_iter().enumerate() {
-            let unit =
-                responses.get(equation).map_or(fit.observations() as f64 - 1.0, |response| {
-                    response.anova().total().squares
-                });
-            for (column, place) in places
-                .into_iter()
-                .enumerate()
-                .skip(1)
-                .filter_map(|(column, place)| Some((column, place?)))
-            {
-                slopes.push([(place, (sums.about_means(column, column).high / unit).sqrt())]);
-            }
-        }
-        for response in &responses {
-            // This describes the data, so it uses the classical t whatever the covariance of the fit.
-            let (residual, variances) = (
-                response.residual_variation().squares,
-                response.information()?.basis.inverse_diagonal(),
-            );
-            let coefficients = response
-                .coefficients()
-                .zip(variances)
-                .skip(1)
-                .filter(|(slope, _)| !slope.is_aliased());
-            partial_correlations.extend(coefficients.map(|(slope, variance)| {
-                slope.estimate() / slope.estimate().hypot((residual * variance).sqrt())
-            }));
-        }
-        let estimates = own.derived(slopes.iter().map(|slope| {
-            (own.names()[slope[0].0].clone(), own.values()[slope[0].0] * slope[0].1, &slope[..])
-        }));
-        let mut report = crate::report_on(fit, "Standardized coefficients");
-        let unit =
-            if responses.is_empty() { "" } else { ", in standard deviations of the response" };
-        report
-            .notes
-            .push(format!("Each is the slope for one standard deviation of its column{unit}."));
-        Ok(Self { estimates, partial_correlations, report })
-    }
-
-    /// The standardized coefficients.
-    pub fn estimates(&self) -> &Estimates {
-        &self.estimates
-    }
-
-    /// In a linear model, each column's correlation with the response at fixed values of the others.
-    pub fn partial_correlations(&self) -> &[f64] {
-        &self.partial_correlations
-    }
-
-    /// The results, for any output format, with intervals at a level.
-    pub fn report(&self, level: Level) -> Report {
-        let mut table =
-            self.estimates.table(level).renamed("standardized", "Standardized coefficients");
-        if !self.partial_correlations.is_empty() {
-            table = table.numbers(
-                "partial_correlation",
-                "Partial r",
-                Style::Estimate,
-                self.partial_correlations.iter().copied(),
-            );
-        }
-        Report { sections: vec![Section::Table(table)], ..self.report.clone() }
     }
 }

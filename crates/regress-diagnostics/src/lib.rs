@@ -24,19 +24,21 @@ mod effects;
 mod hypothesis;
 mod influence;
 mod resampling;
+mod standardized;
 
 use std::borrow::Cow;
 
 pub use anova::{TermRow, TermTable};
 pub use assumptions::{Calibration, Check, Collinearity, Diagnosis, Inflation};
 pub use comparison::Comparison;
-pub use effects::{Effects, Standardized};
+pub use effects::Effects;
 pub use hypothesis::Hypothesis;
 pub use influence::Influence;
 use regress_data::Source;
 use regress_inference::report::Finding;
 use regress_models::{AnovaType, AnyFit, Error, Fit, Fitted};
 pub use resampling::{Bootstrap, CrossValidation, Resampling};
+pub use standardized::Standardized;
 
 /// The questions that every fit answers. A model that lacks what one needs gives
 /// [`Error::Unsupported`].
@@ -106,7 +108,7 @@ pub trait Diagnostics {
     ///
     /// # Errors
     ///
-    /// Those of [`Self::checks`], and those of predicting at a slightly moved value.
+    /// Those of [`Self::checks`].
     fn marginal_effects(&self, data: &impl Source) -> Result<Effects, Error> {
         Effects::new(&self.as_any(), data)
     }

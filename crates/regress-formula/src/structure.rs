@@ -128,7 +128,20 @@ impl DesignSpec {
     /// the term interacts with, as a combination of the columns' coefficients. Its own comes first.
     pub fn averaged_effects(&self, term: usize) -> Vec<Vec<(usize, f64)>> {
         let Some(own) = self.terms.get(term) else { return Vec::new() };
-        let larger = self.terms_containing(term);
+        // A factor that keeps all its levels stands in for the term without it, such as the intercept.
+        // So the terms that contain that one are averaged too.
+        let has =
+            |parts: &[Coded], part: &Coded| parts.iter().any(|own| own.variable == part.variable);
+        let is_whole = |part: &Coded| {
+            !part.drops_reference && matches!(self.learned[part.variable], Learned::Levels(_))
+        };
+        let parts = &self.plan.terms[term];
+        let counts = |&other: &usize| {
+            let theirs = &self.plan.terms[other];
+            parts.iter().all(|part| is_whole(part) || has(theirs, part))
+                && theirs.iter().any(|part| !has(parts, part))
+        };
+        let larger: Vec<_> = (0..self.terms.len()).filter(counts).collect();
         let effect = |column: usize| {
             let cell: Vec<_> = self.cell(term, column).collect();
             let factor = |(part, level): (Coded, usize)| match (

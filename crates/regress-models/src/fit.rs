@@ -152,13 +152,18 @@ impl<T: Fitted> Fit<T> {
         Self { design, sample, warnings, parameters, robust: None, estimates: OnceLock::new() }
     }
 
-    /// The same with a robust covariance and its warnings, in place of any before.
-    pub(crate) fn with_robust(mut self, robust: Robust, warnings: Vec<Warning>) -> Self {
+    /// The same with a robust covariance or its own, and with warnings in place of any about it before.
+    pub(crate) fn with_robust(mut self, robust: Option<Robust>, warnings: Vec<Warning>) -> Self {
         self.warnings.retain(|warning| {
-            !matches!(warning, Warning::FewClusters { .. } | Warning::IndefiniteCovariance)
+            !matches!(
+                warning,
+                Warning::FewClusters { .. }
+                    | Warning::IndefiniteCovariance
+                    | Warning::UnknownVariance { .. }
+            )
         });
         self.warnings.extend(warnings);
-        Self { robust: Some(robust), estimates: OnceLock::new(), ..self }
+        Self { robust, estimates: OnceLock::new(), ..self }
     }
 
     /// The robust covariance that was chosen, if the fit does not use its own.
@@ -258,11 +263,12 @@ impl<T: Fitted> Fit<T> {
     /// All the coefficients, with their standard errors and covariance.
     pub fn estimates(&self) -> &Estimates {
         self.estimates.get_or_init(|| {
-            match self.robust.as_ref().and_then(|robust| robust.clusters) {
-                Some(clusters) => T::estimates(self)
-                    .with_distribution(Distribution::StudentT { df: clusters as f64 - 1.0 }),
-                None => T::estimates(self),
-            }
+            let estimates = T::estimates(self);
+            let Some(Robust { clusters, unknown, .. }) = &self.robust else { return estimates };
+            let of_clusters =
+                clusters.map(|count| Distribution::StudentT { df: count as f64 - 1.0 });
+            let distribution = of_clusters.unwrap_or(estimates.distribution());
+            estimates.with_distribution(distribution).without_errors(unknown)
         })
     }
 

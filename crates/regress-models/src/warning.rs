@@ -72,6 +72,11 @@ pub enum Warning {
     },
     /// Two-way clustering gave some combinations a negative variance, which was raised to zero.
     IndefiniteCovariance,
+    /// Some coefficients rest on rows or clusters that the model fits exactly.
+    UnknownVariance {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
     /// A column does not vary.
     Constant {
         /// The column.
@@ -109,6 +114,7 @@ impl Warning {
             Self::NotPositiveDefinite { .. } => "not_positive_definite",
             Self::FewClusters { .. } => "few_clusters",
             Self::IndefiniteCovariance => "indefinite_covariance",
+            Self::UnknownVariance { .. } => "unknown_variance",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
             Self::UnitWeight { .. } => "unit_weight",
@@ -141,6 +147,7 @@ impl fmt::Display for Warning {
             Self::NotPositiveDefinite { eigenvalue, change } => write!(f, "the matrix of the pairs' correlations is not positive definite (its least eigenvalue is {}), so the nearest that is takes its place; no correlation moved by more than {}, but the result is nearly singular, so a regression on it depends on that repair", significant(*eigenvalue, 3), significant(*change, 3)),
             Self::FewClusters { clusters } => write!(f, "there are only {clusters} clusters, so the standard errors are rough and probably too small"),
             Self::IndefiniteCovariance => f.write_str("two-way clustering gave some combinations of the estimates a negative variance, which was raised to zero"),
+            Self::UnknownVariance { coefficients } => write!(f, "there is no robust standard error for a coefficient that rests on rows or clusters that the model fits exactly ({} in all): {}", coefficients.len(), coefficients[..coefficients.len().min(6)].join(", ")),
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),

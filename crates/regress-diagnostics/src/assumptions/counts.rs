@@ -3,7 +3,7 @@
 use regress_inference::{Distribution, Test};
 use regress_models::{AnyFit, Family, MeanTerms};
 
-use super::survey::{Survey, ZEROS};
+use super::survey::{LAST, Survey};
 
 /// Whether a model fixes the variance of a count.
 #[derive(Clone, Copy, PartialEq)]
@@ -122,10 +122,12 @@ impl Survey {
     /// The zeros against the number expected. The variance allows for the coefficients, which follow
     /// the zeros, but not for θ, so for the negative binomial the test is cautious.
     pub(super) fn zeros(&self) -> Option<Zeros> {
+        if matches!(self.counts, Counts::No | Counts::Binomial) {
+            return None;
+        }
         let ([observed, expected, variance], [own, left]) =
             (self.count_sums().zeros, &self.products);
-        let z = (observed - expected)
-            / (variance - (own.get(ZEROS)?[ZEROS] - left[ZEROS][ZEROS])).sqrt();
+        let z = (observed - expected) / (variance - (own[LAST][LAST] - left[LAST][LAST])).sqrt();
         Some(Zeros { observed, expected, z, p_value: Distribution::Normal.upper_tail(z) })
     }
 }

@@ -203,10 +203,10 @@ impl Judge<'_> {
     }
 
     fn variance(&self) -> Option<Finding> {
-        let (test, spread) = self.survey.breusch_pagan();
+        let (test, spread) = self.survey.unequal_variance();
         let message = || {
             format!(
-                "the variance of the errors changes with the predictors (Breusch-Pagan, {})",
+                "the variance of the errors changes with the predictors (Breusch-Pagan, adjusted for leverage, {})",
                 p(test.p_value())
             )
         };

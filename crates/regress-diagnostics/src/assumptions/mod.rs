@@ -142,7 +142,7 @@ impl Diagnosis {
                 "breusch_pagan",
                 "Breusch-Pagan, studentized",
                 CONSTANT,
-                Some(survey.breusch_pagan().0),
+                Some(survey.breusch_pagan()),
             );
             let (name, test) = auxiliary::white(fit, data, survey)?;
             self.add("white", name, CONSTANT, Some(test));

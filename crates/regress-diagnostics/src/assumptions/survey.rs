@@ -16,12 +16,16 @@ use super::counts::{CountSums, Counts};
 use crate::influence::{Row, Yardstick, leverages};
 
 /// The further columns: 1, the residual over its scale, its square, the square and the cube of the
-/// linear predictor, and for counts the covariance of a zero with the residual.
+/// linear predictor, and at most one more. For counts that is the covariance of a zero with the
+/// residual, and for a wide linear model the square of the standardized residual.
 const ONE: usize = 0;
 const RESIDUAL: usize = 1;
 const SQUARED: usize = 2;
 const POWERS: [usize; 2] = [3, 4];
-pub(super) const ZEROS: usize = 5;
+pub(super) const LAST: usize = 5;
+
+/// Below this mean leverage, the leverages hardly change the variances of the residuals.
+const WIDE: f64 = 0.01;
 
 /// The row at which something is greatest.
 #[derive(Clone, Copy, Default)]
@@ -189,6 +193,8 @@ impl Survey {
         let (design, basis, counts) = (fit.design(), &information.basis, Counts::of(fit));
         let (prepared, coordinates) =
             (Leverages::new(basis, design.layout()), design.coordinates());
+        let is_wide =
+            matches!(fit, AnyFit::Linear(_)) && yardstick.rank > WIDE * yardstick.observations;
         let keeps_rows = keeps_rows || fit.observations() <= ShapiroWilk::MOST_VALUES;
 
         let of_block = |examined: Examined<'_>| {
@@ -197,11 +203,16 @@ impl Survey {
             };
             let (mut columns, mut sums) =
                 (further_columns(mean, &information, yardstick.scale()), Sums::default());
-            sums.inspect(
-                &examined,
-                (&mean.residuals, &leverages(&prepared, &examined, mean)?),
-                yardstick,
-            );
+            let leverages = leverages(&prepared, &examined, mean)?;
+            sums.inspect(&examined, (&mean.residuals, &leverages), yardstick);
+            if is_wide {
+                let standardized = |(square, &leverage): (&f64, _)| {
+                    Some(square / Yardstick::room(leverage))
+                        .filter(|square| !square.is_nan())
+                        .unwrap_or(1.0)
+                };
+                columns.push(columns[SQUARED].iter().zip(&leverages).map(standardized).collect());
+            }
             sums.counts = counts.sum(mean, rows.frequencies(), &mut columns);
             sums.products = Gram::of(&columns, rows.frequencies());
             let residuals = &columns[RESIDUAL];
@@ -282,17 +293,32 @@ impl Survey {
         )
     }
 
-    /// Koenker's studentized form, n·R² of the squared residuals on a constant and the columns, which
-    /// keeps its level when the errors are not normal. With it comes the standard deviation of the
-    /// fitted variances, over their mean.
-    pub(super) fn breusch_pagan(&self) -> (Test, f64) {
+    /// Koenker's studentized form of Breusch and Pagan's test, which keeps its level when the errors
+    /// are not normal.
+    pub(super) fn breusch_pagan(&self) -> Test {
+        self.variance_test(SQUARED).0
+    }
+
+    /// The same test, made safe for a model of many columns, such as a factor of small levels. There
+    /// the residuals differ in variance with their leverages, and those of one level are correlated,
+    /// which multiplies the statistic by n / (n − k).
+    pub(super) fn unequal_variance(&self) -> (Test, f64) {
+        let (test, spread) =
+            self.variance_test(if self.products[0].len() > LAST { LAST } else { SQUARED });
+        let statistic = test.statistic * self.yardstick.df() / self.yardstick.observations;
+        (Test { statistic, ..test }, spread * (1.0 - test.df()[0] / statistic).max(0.0).sqrt())
+    }
+
+    /// n·R² of some squared residuals on a constant and the columns, and the standard deviation of
+    /// the fitted variances over their mean.
+    fn variance_test(&self, squares: usize) -> (Test, f64) {
         let ([own, left], count) = (&self.products, self.yardstick.observations);
-        let (by_constant, constants) = explained(&self.products, SQUARED, [ONE]);
-        let total = own[SQUARED][SQUARED] - self.squares().powi(2) / count;
-        let gain = (total - (left[SQUARED][SQUARED] - by_constant)).max(0.0);
+        let (by_constant, constants) = explained(&self.products, squares, [ONE]);
+        let total = own[squares][squares] - own[squares][ONE].powi(2) / count;
+        let gain = (total - (left[squares][squares] - by_constant)).max(0.0);
         (
             Test::chi_squared(count * gain / total, self.yardstick.rank + constants as f64 - 1.0),
-            (gain * count).sqrt() / self.squares(),
+            (gain * count).sqrt() / own[squares][ONE],
         )
     }
 

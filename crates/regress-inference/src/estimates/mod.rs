@@ -96,6 +96,14 @@ impl Estimates {
         self
     }
 
+    /// Leaves some estimates with no standard error, and so with no test or interval.
+    pub fn without_errors(mut self, places: &[usize]) -> Self {
+        for &place in places {
+            self.std_errors.get_mut(place).into_iter().for_each(|error| *error = f64::NAN);
+        }
+        self
+    }
+
     /// Marks the coefficients that have no finite estimate.
     pub fn with_unbounded(mut self, columns: &[usize]) -> Self {
         for &column in

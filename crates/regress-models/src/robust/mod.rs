@@ -66,6 +66,8 @@ pub(crate) struct Robust {
     pub(crate) basis: Arc<Basis>,
     /// The fewest clusters that a column makes.
     pub(crate) clusters: Option<usize>,
+    /// The places of the estimates whose variance the scores say nothing of.
+    pub(crate) unknown: Vec<usize>,
 }
 
 impl<T: Fitted> Fit<T> {
@@ -96,6 +98,8 @@ impl<T: Fitted> Fit<T> {
     ) -> Result<Self, Error> {
         /// With fewer clusters, tests reject too often even on their own degrees of freedom.
         const FEW_CLUSTERS: usize = 20;
+        /// A robust error under this share of the model's own is the rounding of a variance of zero.
+        const VANISHED: f64 = 1e-6;
         T::check_for_sandwich(&self)?;
         let information = self.information()?;
         let (observations, rank) = (self.sample.observations, information.rank as f64);
@@ -153,7 +157,24 @@ impl<T: Fitted> Fit<T> {
             warnings.push(Warning::IndefiniteCovariance);
         }
         let basis = Arc::new(information.basis.sandwiched(&meat)?);
-        Ok(self.with_robust(Robust { covariance, basis, clusters }, warnings))
+        let mut robust = Robust { covariance, basis, clusters, unknown: Vec::new() };
+        let fit = self.with_robust(None, Vec::new());
+        let own = fit.estimates().std_errors().to_vec();
+        let fit = fit.with_robust(Some(robust.clone()), Vec::new());
+        let errors = fit.estimates().std_errors();
+        robust.unknown =
+            (0..own.len()).filter(|&place| errors[place] < VANISHED * own[place]).collect();
+        if robust.unknown.len() == own.iter().filter(|error| !error.is_nan()).count() {
+            return Err(Error::Unsupported(
+                "the model fits the mean of every cluster, so none is left to show how clusters vary\n  help: cluster by smaller groups than the levels in the model",
+            ));
+        }
+        let names = robust.unknown.iter().map(|&place| fit.estimates().names()[place].clone());
+        let coefficients: Vec<_> = names.collect();
+        warnings.extend(
+            (!coefficients.is_empty()).then_some(Warning::UnknownVariance { coefficients }),
+        );
+        Ok(fit.with_robust(Some(robust), warnings))
     }
 }
 

@@ -142,6 +142,22 @@ fn healthy_data_are_flagged_in_at_most_one_fit_in_ten() {
 }
 
 #[test]
+fn small_levels_are_not_taken_for_unequal_variance() {
+    let is_flagged = |sizes: &[usize], seed: u64, slope: f64| {
+        let levels = (0..200).flat_map(|level| vec![level as f64; sizes[level % sizes.len()]]);
+        let (levels, random): (Vec<_>, _) = (levels.collect(), &mut Rng::with_seed(seed));
+        let y: Vec<_> = levels.iter().map(|level| (slope * level).exp() * normal(random)).collect();
+        codes(&Ols::new(), "y ~ factor(g)", &table(&[("g", &levels), ("y", &y)]))
+            .contains(&"unequal_variance")
+    };
+    for sizes in [&[2][..], &[3], &[5], &[1, 1, 2, 2, 12]] {
+        let count = (0..30).filter(|&seed| is_flagged(sizes, seed, 0.0)).count();
+        assert!(count <= 3, "{sizes:?}: {count}");
+    }
+    assert!(is_flagged(&[10], 1, 0.01));
+}
+
+#[test]
 fn a_significant_departure_that_is_too_small_to_matter_raises_nothing() {
     let slight =
         |x: f64, mean, random: &mut Rng| mean + 0.02 * x * x + (0.02 * x).exp() * normal(random);

@@ -1,12 +1,14 @@
 //! Robust covariance, tests, effects and resampling, against car, sandwich, boot and base R.
 
+use regress_stats::data::Column;
 use regress_stats::inference::Test;
 use regress_stats::models::Error;
 use regress_stats::prelude::*;
 use serde_json::Value;
 
 use crate::compare::{
-    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, numbers, with_ends,
+    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, field, json, numbers,
+    with_ends,
 };
 use crate::references::data;
 use crate::support::{Rebatched, assert_mentions, message, normals, table};
@@ -149,6 +151,15 @@ fn tables_of_terms_match_anova_and_car() {
 }
 
 #[test]
+fn type_three_averages_over_levels_without_an_intercept_too() {
+    let mixed = data("mixed");
+    let fit = Ols::new().fit("y ~ 0 + a * b + x:b", &mixed).unwrap();
+    let terms = fit.term_table(&mixed, AnovaType::III).unwrap();
+    let found: Vec<_> = terms.terms().iter().map(|row| row.test.statistic).collect();
+    close("F", &found, &reference("no_intercept"), EIGHT_DIGITS);
+}
+
+#[test]
 fn hypotheses_and_the_delta_method_match_car() {
     for (case, fit, _) in fitted_cases() {
         let tested = |key: &str| fit.test(case[key]["text"].as_str().unwrap()).unwrap();
@@ -189,6 +200,86 @@ fn marginal_effects_match_numerical_derivatives() {
         );
         close(&what, effects.estimates().std_errors(), &errors, EIGHT_DIGITS);
     }
+}
+
+#[test]
+fn a_marginal_effect_is_the_slope_of_the_predictions_in_every_model() {
+    let mixed = data("mixed");
+    let moved = |step: f64| {
+        let (mut table, x) = (mixed.clone(), mixed.numbers("x").unwrap());
+        table.replace("x", Column::Numbers(x.iter().map(|x| x + step).collect()));
+        table
+    };
+    let fits: [AnyFit; 4] = [
+        Multinomial::new().fit("a ~ x * b + z", &mixed).unwrap().into(),
+        Ordered::logit().fit("code ~ poly(x, 2) + z + offset(x / 9)", &mixed).unwrap().into(),
+        MultivariateOls::new().fit("cbind(y, z) ~ x * b + I(2 * w) + w", &mixed).unwrap().into(),
+        Glm::poisson().fit("code ~ 0 + b + x + offset(log(x + 9))", &mixed).unwrap().into(),
+    ];
+    for fit in fits {
+        let totals = |step: f64| -> Vec<f64> {
+            let rows = json(&fit.predict(&moved(step)).unwrap().report())["predictions"].take();
+            let keys = rows[0].as_object().unwrap().keys();
+            let mut keys: Vec<_> = keys
+                .filter(|key| key.starts_with("p_") || key.starts_with("estimate_"))
+                .cloned()
+                .collect();
+            keys.extend(keys.is_empty().then(|| "estimate".to_owned()));
+            keys.iter().map(|key| numbers(&field(&rows, key)).iter().sum::<f64>() / 240.0).collect()
+        };
+        let mut expected: Vec<_> =
+            totals(1e-4).iter().zip(totals(-1e-4)).map(|(a, b)| (a - b) / 2e-4).collect();
+        let effects = fit.marginal_effects(&mixed).unwrap();
+        let own =
+            effects.estimates().iter().filter(|row| row.name().rsplit(':').next() == Some("x"));
+        let mut found: Vec<_> = own.map(|row| row.estimate()).collect();
+        found.sort_by(f64::total_cmp);
+        expected.sort_by(f64::total_cmp);
+        close_above(fit.formula(), &found, &expected, &[0.01; 9], 1e-7);
+    }
+}
+
+#[test]
+fn a_marginal_effect_survives_a_large_mean_and_says_where_it_has_none() {
+    let mixed = data("mixed");
+    let fit = Ols::new().fit("I(y + 1e12) ~ x + z", &mixed).unwrap();
+    close(
+        "shifted",
+        fit.marginal_effects(&mixed).unwrap().estimates().values(),
+        &fit.estimates().values()[1..],
+        1e-9,
+    );
+    let fit = Ols::new().fit("Days ~ Eth", &data("quine")).unwrap();
+    close(
+        "change",
+        fit.marginal_effects(&data("quine")).unwrap().estimates().values(),
+        &fit.estimates().values()[1..],
+        1e-12,
+    );
+    let mroz = data("mroz");
+    let effects =
+        Ols::new().fit("lwg ~ sqrt(k618) + age", &mroz).unwrap().marginal_effects(&mroz).unwrap();
+    assert_eq!(effects.estimates().names(), ["age"]);
+    assert_mentions(&effects.to_string(), &["k618 has no slope"]);
+}
+
+#[test]
+fn a_variance_that_the_clusters_cannot_show_is_not_reported_as_zero() {
+    let y = normals(&mut fastrand::Rng::with_seed(1), 24);
+    let [units, times] = [|row| row / 4, |row| row % 4]
+        .map(|of: fn(u8) -> u8| (0..24).map(of).map(f64::from).collect::<Vec<_>>());
+    let panel = table(&[("unit", &units), ("time", &times), ("y", &y)]);
+    let clustered = |formula| {
+        Ols::new()
+            .fit(formula, &panel)
+            .unwrap()
+            .with_covariance(Covariance::clustered(["unit"]), &panel)
+    };
+    assert_mentions(&message(clustered("y ~ factor(unit)")), &["every cluster"]);
+    let fit = clustered("y ~ time + factor(unit)").unwrap();
+    let is_known: Vec<_> = fit.coefficients().map(|row| row.p_value().is_finite()).collect();
+    assert_eq!(is_known, [true, true, false, false, false, false, false]);
+    assert_eq!(fit.warnings().last().unwrap().code(), "unknown_variance");
 }
 
 #[test]
