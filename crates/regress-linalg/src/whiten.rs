@@ -3,33 +3,21 @@
 //! Those coordinates belong to the columns that are not aliased, in order. With (X′WX)⁻¹ = FF′, a row
 //! x has the coordinates F′x.
 
-use crate::kernel::combinations::combinations;
+use crate::kernel::combinations::Combinations;
 use crate::kernel::vector::{add_multiple, dot};
 use crate::kernel::vectorized;
 use crate::triangle::Triangle;
 use crate::{Basis, Block, Error, Extended, Layout, Precision, symmetric};
 
 impl Basis {
-    /// Some combinations of a block's shifted columns, each times a scale.
-    fn combine_many(
+    /// The part of [`Self::combine_many`] that the constant and the dense columns make.
+    fn of_dense<'a>(
         &self,
         layout: &Layout,
-        block: &Block<'_>,
+        block: &'a Block<'_>,
         many: &[(&[Extended], f64)],
-        precision: Precision,
-    ) -> Vec<Vec<f64>> {
-        if precision == Precision::Extended {
-            let one = |&(factors, scale): &(&[Extended], f64)| {
-                block
-                    .combine(layout, self.shifts(), factors, precision)
-                    .rounded()
-                    .iter()
-                    .map(|value| value * scale)
-                    .collect()
-            };
-            return many.iter().map(one).collect();
-        }
-        let dense: Vec<_> = block
+    ) -> Combinations<'a> {
+        let columns = block
             .dense
             .iter()
             .zip(&layout.dense)
@@ -49,8 +37,29 @@ impl Basis {
                     .collect(),
             )
         };
-        let mut results =
-            combinations(&dense, block.rows, &many.iter().map(of_dense).collect::<Vec<_>>());
+        Combinations { columns, rows: block.rows, factors: many.iter().map(of_dense).collect() }
+    }
+
+    /// Some combinations of a block's shifted columns, each times a scale.
+    fn combine_many(
+        &self,
+        layout: &Layout,
+        block: &Block<'_>,
+        many: &[(&[Extended], f64)],
+        precision: Precision,
+    ) -> Vec<Vec<f64>> {
+        if precision == Precision::Extended {
+            let one = |&(factors, scale): &(&[Extended], f64)| {
+                block
+                    .combine(layout, self.shifts(), factors, precision)
+                    .rounded()
+                    .iter()
+                    .map(|value| value * scale)
+                    .collect()
+            };
+            return many.iter().map(one).collect();
+        }
+        let mut results = self.of_dense(layout, block, many).values();
         for (result, (factors, scale)) in results.iter_mut().zip(many) {
             for indicator in &block.sparse {
                 for (row, (sum, &column)) in result.iter_mut().zip(&*indicator.columns).enumerate()
@@ -116,6 +125,9 @@ impl Basis {
         /// Coordinates at a time, so that they stay in the cache.
         const GROUP: usize = 64;
         self.check(layout, block)?;
+        if block.sparse.is_empty() && self.precision() == Precision::Standard {
+            return Ok(self.of_dense(layout, block, &self.root_parts(0)).squared_lengths());
+        }
         let mut leverage = vec![0.0; block.rows];
         for group in self.root_parts(0).chunks(GROUP) {
             let coordinates = self.combine_many(layout, block, group, self.precision());

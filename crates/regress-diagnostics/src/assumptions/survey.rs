@@ -65,7 +65,7 @@ impl Trend {
 #[derive(Default)]
 struct Sums {
     products: Gram,
-    /// X′z for each further column z.
+    /// X′z for each further column z, or nothing where its coordinates are known.
     gradients: Vec<Vec<Extended>>,
     /// Σ(eₜ − eₜ₋₁)².
     differences: f64,
@@ -193,8 +193,13 @@ impl Survey {
         let (design, basis, counts) = (fit.design(), &information.basis, Counts::of(fit));
         let (prepared, coordinates) =
             (Leverages::new(basis, design.layout()), design.coordinates());
-        let is_wide =
-            matches!(fit, AnyFit::Linear(_)) && yardstick.rank > WIDE * yardstick.observations;
+        let is_linear = matches!(fit, AnyFit::Linear(_));
+        let spans_one = is_linear
+            && basis.has_constant()
+            && !matches!(design.weights(), Some(Weights::Precision(_)));
+        // Least squares residuals are orthogonal to the columns, and a constant is the first of those.
+        let is_known = |column| column == RESIDUAL && is_linear || column == ONE && spans_one;
+        let is_wide = is_linear && yardstick.rank > WIDE * yardstick.observations;
         let keeps_rows = keeps_rows || fit.observations() <= ShapiroWilk::MOST_VALUES;
 
         let of_block = |examined: Examined<'_>| {
@@ -226,7 +231,11 @@ impl Survey {
             if keeps_rows {
                 sums.kept = (rows.indexes().collect(), residuals.clone());
             }
-            for mut column in columns {
+            for (place, mut column) in columns.into_iter().enumerate() {
+                if is_known(place) {
+                    sums.gradients.push(Vec::new());
+                    continue;
+                }
                 for factors in
                     [mean.root_weights.as_deref(), rows.frequencies()].into_iter().flatten()
                 {
@@ -247,14 +256,12 @@ impl Survey {
         let mut sums = Sums::default();
         fit.examine(data, of_block, |later| sums.append(later))?;
         let own = std::mem::take(&mut sums.products).into_rows();
-        let left = residual_products(
-            &own,
-            &sums
-                .gradients
-                .iter()
-                .map(|gradient| basis.whitened_gradient(gradient))
-                .collect::<Vec<_>>(),
-        );
+        let mut coordinates: Vec<_> =
+            sums.gradients.iter().map(|gradient| basis.whitened_gradient(gradient)).collect();
+        if spans_one {
+            coordinates[ONE][0] = yardstick.observations.sqrt();
+        }
+        let left = residual_products(&own, &coordinates);
         Ok(Some(Self {
             yardstick,
             counts,

@@ -63,8 +63,8 @@ impl<'a> Reader<'a> {
 
     /// A reader for passes whose results are as large as their rows, which must not pile up.
     pub fn in_short_segments(self) -> Self {
-        /// 4 MB, if each row gives a number for each column.
-        const MOST_VALUES: usize = 1 << 19;
+        /// 1 MB, if each row gives a number for each column. They are then still in the cache when merged.
+        const MOST_VALUES: usize = 1 << 17;
         let segment_rows =
             (MOST_VALUES / self.design.layout().width().max(32)).next_multiple_of(self.block_rows);
         Self { segment_rows, ..self }

@@ -50,35 +50,45 @@ pub fn cluster_codes(data: &dyn Source, column: &str) -> Result<Vec<u32>, Error>
     Ok(codes)
 }
 
+/// Coordinates that lie together, so that one vector addition serves them.
+const LANES: usize = 4;
+
 /// The sum of the scores in each group.
 struct Groups {
-    codes: Vec<u32>,
-    /// A column for each coordinate.
-    sums: Vec<Vec<f64>>,
+    /// For each run of coordinates, each group's sums.
+    sums: Vec<Vec<[f64; LANES]>>,
     is_seen: Vec<bool>,
 }
 
 impl Groups {
-    fn new(codes: Vec<u32>, coordinates: usize) -> Self {
-        let count = codes.iter().map(|code| code.wrapping_add(1) as usize).max().unwrap_or(0);
-        Self { codes, sums: vec![vec![0.0; count]; coordinates], is_seen: vec![false; count] }
+    fn new(codes: &[u32], coordinates: usize) -> Self {
+        let count = codes.iter().map(|code| code.wrapping_add(1)).max().unwrap_or(0) as usize;
+        Self {
+            sums: vec![vec![[0.0; LANES]; count]; coordinates.div_ceil(LANES)],
+            is_seen: vec![false; count],
+        }
     }
 
-    /// Adds some rows, or returns the index of one that has no group.
-    fn add(&mut self, indexes: &[usize], scores: &[Vec<f64>]) -> Result<(), usize> {
-        let group = |&index: &usize| {
-            self.codes
-                .get(index)
-                .filter(|&&code| code != Labels::MISSING)
-                .map(|&code| code as usize)
-                .ok_or(index)
-        };
-        let groups: Vec<usize> = indexes.iter().map(group).collect::<Result<_, _>>()?;
-        groups.iter().for_each(|&group| self.is_seen[group] = true);
-        for (sums, scores) in self.sums.iter_mut().zip(scores) {
-            groups.iter().zip(scores).for_each(|(&group, score)| sums[group] += score);
+    /// Adds some rows' scores, which are a column for each coordinate.
+    fn add(&mut self, groups: &[u32], scores: &[Vec<f64>]) {
+        groups.iter().for_each(|&group| self.is_seen[group as usize] = true);
+        for (sums, run) in self.sums.iter_mut().zip(scores.chunks(LANES)) {
+            // Spare lanes repeat a coordinate, and are never read.
+            let columns: [&[f64]; LANES] =
+                std::array::from_fn(|lane| &run[lane % run.len()][..groups.len()]);
+            for (row, &group) in groups.iter().enumerate() {
+                let sums = &mut sums[group as usize];
+                *sums = std::array::from_fn(|lane| sums[lane] + columns[lane][row]);
+            }
         }
-        Ok(())
+    }
+
+    /// A column of the groups' sums for each coordinate.
+    fn columns(&self, coordinates: usize) -> Vec<Vec<f64>> {
+        let column = |place: usize| {
+            self.sums[place / LANES].iter().map(|sums| sums[place % LANES]).collect()
+        };
+        (0..coordinates).map(column).collect()
     }
 
     fn count(&self) -> usize {
@@ -112,7 +122,7 @@ pub(super) fn meat<T: Fitted>(
         codes.push(crossed(first, second));
     }
     let size = fit.information()?.basis.rank();
-    let mut all: Vec<_> = codes.into_iter().map(|codes| Groups::new(codes, size)).collect();
+    let mut all: Vec<_> = codes.iter().map(|codes| Groups::new(codes, size)).collect();
     let refusal = |way: usize, problem: String| Error::Clusters {
         column: columns[way.min(columns.len() - 1)].clone(),
         problem,
@@ -125,14 +135,23 @@ pub(super) fn meat<T: Fitted>(
             {
                 column.iter_mut().zip(counts).for_each(|(score, count)| *score *= count);
             }
-            Ok((examined.rows.indexes().collect::<Vec<_>>(), scores))
+            let groups = |codes: &Vec<u32>| -> Vec<u32> {
+                let code = |index: usize| codes.get(index).copied().unwrap_or(Labels::MISSING);
+                examined.rows.indexes().map(code).collect()
+            };
+            let groups: Vec<_> = codes.iter().map(groups).collect();
+            let missing = groups.iter().enumerate().find_map(|(way, groups)| {
+                let row = groups.iter().position(|&group| group == Labels::MISSING)?;
+                Some((way, examined.rows.indexes().nth(row)?))
+            });
+            Ok((missing, groups, scores))
         },
-        |(indexes, scores)| {
-            all.iter_mut().enumerate().try_for_each(|(way, groups)| {
-                groups
-                    .add(&indexes, &scores)
-                    .map_err(|index| refusal(way, format!("is missing at {}", data.locate(index))))
-            })
+        |(missing, groups, scores)| {
+            if let Some((way, index)) = missing {
+                return Err(refusal(way, format!("is missing at {}", data.locate(index))));
+            }
+            all.iter_mut().zip(groups).for_each(|(sums, groups)| sums.add(&groups, &scores));
+            Ok(())
         },
     )?;
 
@@ -142,7 +161,7 @@ pub(super) fn meat<T: Fitted>(
         if count < 2.0 {
             return Err(refusal(way, "has only one value in the rows used".to_owned()));
         }
-        for (row, more) in meat.iter_mut().zip(Gram::of(&groups.sums, None).into_rows()) {
+        for (row, more) in meat.iter_mut().zip(Gram::of(&groups.columns(size), None).into_rows()) {
             row.iter_mut()
                 .zip(more)
                 .for_each(|(entry, more)| *entry += sign * count / (count - 1.0) * more);

@@ -283,6 +283,14 @@ fn a_variance_that_the_clusters_cannot_show_is_not_reported_as_zero() {
 }
 
 #[test]
+fn a_row_without_a_cluster_is_named() {
+    let prestige = data("prestige");
+    let fit = Ols::new().fit("prestige ~ income", &prestige).unwrap();
+    let text = message(fit.with_covariance(Covariance::clustered(["census", "type"]), &prestige));
+    assert_mentions(&text, &["`type`", "missing at row 34"]);
+}
+
+#[test]
 fn bands_and_standardized_coefficients_match_base_r() {
     let table = occupations();
     let fit = Ols::new().fit("prestige ~ education + income", &table).unwrap();
