@@ -10,11 +10,13 @@ from typing import Any
 
 import mpmath
 
+Number = Any
+
 mpmath.mp.dps = 25
 
 
-def log_probability(loadings: list[float], limits: list[float]) -> Any:
-    def log_integrand(z: Any) -> Any:
+def log_probability(loadings: list[float], limits: list[float]) -> Number:
+    def log_integrand(z: Number) -> Number:
         total = -z * z / 2
         for loading, limit in zip(map(mpmath.mpf, loadings), limits, strict=True):
             total += mpmath.log(mpmath.ncdf((limit - loading * z) / mpmath.sqrt(1 - loading**2)))
