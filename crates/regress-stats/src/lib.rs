@@ -98,3 +98,9 @@ pub mod prelude {
 
     pub use crate::datasets;
 }
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/inference.md")]
+struct Manual;
