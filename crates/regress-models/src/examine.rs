@@ -9,9 +9,11 @@ use std::sync::Arc;
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded, Purpose, Reader};
 use regress_inference::Estimates;
+use regress_linalg::vector::sum_of_products;
 use regress_linalg::{Basis, Extended, Precision};
 
 use crate::equations::add_products;
+use crate::robust::VANISHED;
 use crate::{Error, Fit, Fitted};
 
 /// The curvature of a fit, as its likelihood gives it and before any dispersion.
@@ -254,12 +256,27 @@ impl<T: Fitted> Fit<T> {
         functions: Vec<(String, f64, Vec<Extended>)>,
     ) -> Result<Estimates, Error> {
         let (basis, dispersion) = T::covariance_basis(self)?;
-        let row = |gradient: &[Extended]| {
+        let (own, may_vanish) = (
+            self.information()?,
+            self.robust.as_ref().is_some_and(|robust| !robust.unknown.is_empty()),
+        );
+        let root = |basis: &Basis, dispersion: f64, gradient: &[Extended]| -> Vec<f64> {
             basis
                 .whitened_gradient(gradient)
-                .into_iter()
+                .iter()
                 .map(|entry| entry * dispersion.sqrt())
                 .collect()
+        };
+        let error = |row: &[f64]| sum_of_products(row, row).sqrt();
+        let row = |gradient: &[Extended]| {
+            let mut row = root(&basis, dispersion, gradient);
+            if may_vanish
+                && error(&row)
+                    < VANISHED * error(&root(&own.basis, own.dispersion.unwrap_or(1.0), gradient))
+            {
+                row.fill(f64::NAN);
+            }
+            row
         };
         let (names, values, root): (Vec<_>, _, _) = functions
             .into_iter()

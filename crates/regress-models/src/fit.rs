@@ -105,7 +105,7 @@ pub struct Fit<T> {
     warnings: Vec<Warning>,
     pub(crate) parameters: T,
     #[serde(skip_serializing_if = "Option::is_none")]
-    robust: Option<Robust>,
+    pub(crate) robust: Option<Robust>,
     #[serde(skip)]
     estimates: OnceLock<Estimates>,
 }

@@ -226,6 +226,13 @@ impl Estimates {
             {
                 row.iter_mut().zip(other).for_each(|(entry, other)| *entry += slope * other);
             }
+            // What rests only on estimates that have no standard error has none either.
+            let is_unknown =
+                |place: usize| self.std_errors.get(place).is_some_and(|error| error.is_nan());
+            let mut used = slopes.iter().filter(|(_, slope)| *slope != 0.0).peekable();
+            if used.peek().is_some() && used.all(|&(place, _)| is_unknown(place)) {
+                row.fill(f64::NAN);
+            }
             (name, value, row)
         };
         let (names, values, rows): (Vec<_>, _, _) = functions.into_iter().map(derive).collect();

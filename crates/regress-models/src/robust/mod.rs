@@ -59,6 +59,9 @@ impl fmt::Display for Covariance {
     }
 }
 
+/// A robust error under this share of the model's own is the rounding of a variance of zero.
+pub(crate) const VANISHED: f64 = 1e-6;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Robust {
     pub(crate) covariance: Covariance,
@@ -98,8 +101,6 @@ impl<T: Fitted> Fit<T> {
     ) -> Result<Self, Error> {
         /// With fewer clusters, tests reject too often even on their own degrees of freedom.
         const FEW_CLUSTERS: usize = 20;
-        /// A robust error under this share of the model's own is the rounding of a variance of zero.
-        const VANISHED: f64 = 1e-6;
         T::check_for_sandwich(&self)?;
         let information = self.information()?;
         let (observations, rank) = (self.sample.observations, information.rank as f64);

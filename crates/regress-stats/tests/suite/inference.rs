@@ -280,6 +280,13 @@ fn a_variance_that_the_clusters_cannot_show_is_not_reported_as_zero() {
     let is_known: Vec<_> = fit.coefficients().map(|row| row.p_value().is_finite()).collect();
     assert_eq!(is_known, [true, true, false, false, false, false, false]);
     assert_eq!(fit.warnings().last().unwrap().code(), "unknown_variance");
+    let has_test = |text| fit.test(text).unwrap().test().p_value().is_finite();
+    let texts = ["factor(unit)1", "factor(unit)1 = factor(unit)2", "time + factor(unit)1"];
+    assert_eq!(texts.map(has_test), [false, false, true]);
+    let effects = fit.marginal_effects(&panel).unwrap();
+    let is_known: Vec<_> =
+        effects.estimates().iter().map(|row| row.p_value().is_finite()).collect();
+    assert_eq!(is_known, [true, false, false, false, false, false]);
 }
 
 #[test]
