@@ -155,7 +155,7 @@ impl<'a> Population<'a> {
     /// For each equation and row, the part of the linear predictor that some terms and the offset make.
     fn parts(&self, terms: &[usize]) -> Result<Vec<Vec<f64>>, Error> {
         let (design, estimates) = (self.fit.design(), self.fit.estimates().values());
-        let ranges: Vec<_> = design.terms().map(|(_, term)| term.columns.clone()).collect();
+        let ranges = design.term_columns();
         let of_equation = |places: Vec<Option<usize>>| {
             let mut coefficients = vec![Extended::default(); places.len()];
             for column in terms.iter().flat_map(|&term| ranges[term].clone()) {

@@ -114,6 +114,11 @@ impl DesignSpec {
         (0..self.plan.terms.len()).filter(|&other| holds(&self.plan.terms[other])).collect()
     }
 
+    /// The columns of each term, in order.
+    pub fn term_columns(&self) -> Vec<std::ops::Range<usize>> {
+        self.terms().map(|(_, term)| term.columns.clone()).collect()
+    }
+
     /// For each variable of a term, its level or its power in one of the term's columns.
     fn cell(&self, term: usize, column: usize) -> impl Iterator<Item = (Coded, usize)> {
         let mut place = column - self.terms[term].columns.start;

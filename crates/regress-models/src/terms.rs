@@ -51,7 +51,7 @@ impl TermHypothesis {
         kind: AnovaType,
         is_aliased: impl Fn(usize) -> bool,
     ) -> Result<Vec<Self>, Error> {
-        let ranges: Vec<_> = design.terms().map(|(_, term)| term.columns.clone()).collect();
+        let ranges = design.term_columns();
         let columns = |terms: Vec<usize>| {
             terms
                 .into_iter()

@@ -13,6 +13,11 @@ use super::survey::Survey;
 /// What is left of a sum of squares is only its rounding below this share of it.
 const ROUNDING: f64 = 1e-11;
 
+/// The product of two columns, row by row.
+pub(super) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
 /// The products of some columns' residuals on orthonormal ones, from their coordinates on those.
 pub(super) fn residual_products(products: &[Vec<f64>], coordinates: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let row = |(row, own): (&Vec<f64>, &Vec<f64>)| {
@@ -52,7 +57,6 @@ pub(super) fn white(
     const MOST_COLUMNS: f64 = 330.0;
     let (information, yardstick) = (fit.information()?, survey.yardstick);
     let is_full = (yardstick.rank + 1.0) * (yardstick.rank + 2.0) / 2.0 <= MOST_COLUMNS;
-    let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>();
     let of_block = |examined: Examined<'_>| {
         let mean = examined.scores.mean.as_ref().ok_or(Error::NoResponse)?;
         let scaled = |values: &[f64], centre: f64| {

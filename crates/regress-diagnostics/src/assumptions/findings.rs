@@ -145,7 +145,7 @@ fn collinearity(fit: &AnyFit) -> Option<Finding> {
         groups.push((names.concat(), terms.concat()));
     }
     // Without an intercept, columns that are far from zero are alike only in that.
-    let ranges: Vec<_> = design.terms().map(|(_, term)| term.columns.clone()).collect();
+    let ranges = design.term_columns();
     let inflations =
         groups.iter().filter(|_| design.layout().has_constant()).map(|(names, terms)| {
             geometry.inflation(names.join(" with "), |column| {

@@ -11,7 +11,7 @@ use regress_linalg::vector::{sum_of_products, vectorized};
 use regress_linalg::{Extended, Gram, Leverages, add_scaled};
 use regress_models::{AnyFit, Error, Examined, Information, MeanTerms};
 
-use super::auxiliary::{explained, residual_products};
+use super::auxiliary::{explained, product, residual_products};
 use super::counts::{CountSums, Counts};
 use crate::influence::{Row, Yardstick, leverages};
 
@@ -155,7 +155,6 @@ impl Sums {
 }
 
 fn further_columns(mean: &MeanTerms, information: &Information, scale: f64) -> Vec<Vec<f64>> {
-    let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>();
     let (centre, factor) = (information.centre, scale.recip());
     let residuals: Vec<f64> = mean.residuals.iter().map(|residual| residual * factor).collect();
     let predictors: Vec<f64> =
