@@ -36,6 +36,14 @@ pub(crate) enum Command {
         after_help = "Examples:\n  regress correlate example:galton parent child\n  regress correlate survey.csv trust value age --method polychoric"
     )]
     Correlate(Correlate),
+    /// Show each column's type, missing count and range, and how the file was read
+    #[command(after_help = "Example:\n  regress describe survey.xlsx --sheet 2024")]
+    Describe {
+        #[command(flatten)]
+        data: Data,
+        #[command(flatten)]
+        output: Output,
+    },
     #[command(flatten)]
     Question(Question),
 }
@@ -137,6 +145,9 @@ pub(crate) struct Predict {
     /// What the intervals should contain
     #[arg(long, value_name = "KIND", default_value = "confidence")]
     pub(crate) interval: IntervalName,
+    /// Put these columns of the data before the predictions, or all of them if none is named
+    #[arg(long, value_name = "COLUMN", num_args = 0.., value_delimiter = ',')]
+    pub(crate) keep: Option<Vec<String>>,
     #[command(flatten)]
     pub(crate) event: Event,
     #[command(flatten)]

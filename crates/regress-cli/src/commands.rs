@@ -1,8 +1,7 @@
 //! What each command does.
 
-use std::io::{self, BufWriter, Write};
-
-use regress_stats::inference::report::{Report, ResultTable};
+use regress_stats::inference::report::{Report, ResultTable, Section};
+use regress_stats::io::input_columns;
 use regress_stats::models::{ProportionalOdds, TermTest};
 use regress_stats::prelude::*;
 
@@ -40,8 +39,11 @@ pub(crate) fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
+        Command::Describe { data, output } => data
+            .report(|data| Ok(Description::of(data)?.report()))?
+            .print(output.format_or(Format::Text)),
         Command::Question(question) => {
-            print(&question.answer()?, question.output().format_or(Format::Text))
+            question.answer()?.print(question.output().format_or(Format::Text))
         }
     }
 }
@@ -60,23 +62,25 @@ where
     };
     let (formula, covariance) =
         (Formula::parse(&arguments.formula)?, arguments.robust.covariance()?);
-    let data = arguments.data.open()?;
-    let mut fit = AnyFit::from(model.fit_formula(&formula, &data)?);
-    if let Some(covariance) = covariance {
-        fit = fit.with_covariance(covariance, &data)?;
-    }
+    let outcome = arguments.data.report(|data| {
+        let mut fit = AnyFit::from(model.fit_formula(&formula, data)?);
+        if let Some(covariance) = covariance {
+            fit = fit.with_covariance(covariance, &data)?;
+        }
 
-    let mut report = fit.report(arguments.output.level);
-    if let Some(name) = arguments.table {
-        let table = table(name, arguments, &fit, &report, &data)?;
-        report = report.with_only(table);
-    } else if !arguments.no_checks && !matches!(fit, AnyFit::Latent(_)) {
-        report.checks = Some(fit.checks(&data)?);
-    }
-    if let Some(path) = &arguments.save {
-        fit.save(path)?;
-    }
-    print(&report, arguments.output.format_or(Format::Text))
+        let mut report = fit.report(arguments.output.level);
+        if let Some(name) = arguments.table {
+            let table = table(name, arguments, &fit, &report, &data)?;
+            report = report.with_only(table);
+        } else if !arguments.no_checks && !matches!(fit, AnyFit::Latent(_)) {
+            report.checks = Some(fit.checks(&data)?);
+        }
+        if let Some(path) = &arguments.save {
+            fit.save(path)?;
+        }
+        Ok(report)
+    })?;
+    outcome.print(arguments.output.format_or(Format::Text))
 }
 
 fn table(
@@ -132,15 +136,27 @@ fn table(
 }
 
 fn predict(arguments: &Predict) -> Result<(), Failure> {
-    let (fit, data) = (AnyFit::load(&arguments.model)?, arguments.data.open()?);
+    let fit = AnyFit::load(&arguments.model)?;
     let ([event, given], level) =
         (arguments.event.outcomes().map_err(Failure::Usage)?, arguments.output.level.fraction());
-    let predictions = match &fit {
-        _ if event.is_empty() => fit.predict_interval(&data, arguments.interval.into(), level)?,
-        AnyFit::JointProbit(fit) => fit.probability(&data, &event, &given, level)?,
-        _ => return Err(Failure::Usage("--event is for a multivariate probit".to_owned())),
-    };
-    print(&predictions.report(), arguments.output.format_or(Format::Csv))
+    let outcome = arguments.data.report(|data| {
+        let predictions = match &fit {
+            _ if event.is_empty() => {
+                fit.predict_interval(&data, arguments.interval.into(), level)?
+            }
+            AnyFit::JointProbit(fit) => fit.probability(&data, &event, &given, level)?,
+            _ => return Err(Failure::Usage("--event is for a multivariate probit".to_owned())),
+        };
+        let mut report = predictions.report();
+        if let Some(names) = &arguments.keep
+            && let Some(Section::Table(table)) = report.sections.pop()
+        {
+            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+            report.sections.push(Section::Table(table.beside(input_columns(data, &names)?)));
+        }
+        Ok(report)
+    })?;
+    outcome.print(arguments.output.format_or(Format::Csv))
 }
 
 fn correlate(arguments: &Correlate) -> Result<(), Failure> {
@@ -156,36 +172,25 @@ fn correlate(arguments: &Correlate) -> Result<(), Failure> {
             "--partial is for pearson and spearman, and the polychoric options are not".to_owned(),
         ));
     }
-    let (data, level, format) =
-        (arguments.data.open()?, arguments.output.level, arguments.output.format_or(Format::Text));
+    let level = arguments.output.level;
     let columns: Vec<&str> = arguments.columns.iter().map(String::as_str).collect();
-    let correlations = match (method, arguments.frequencies.as_deref()) {
-        (MethodName::Polychoric, frequencies) => {
-            let model =
-                frequencies.into_iter().fold(arguments.scales.model(), Polychoric::frequencies);
-            let model = if arguments.pairwise { model.pairwise() } else { model };
-            return print(&model.correlate(&data, &columns)?.report(level), format);
-        }
-        (MethodName::Spearman, frequencies) => {
-            Correlations::spearman(&data, &columns, frequencies)?
-        }
-        (MethodName::Pearson, Some(frequencies)) => {
-            Correlations::with_frequencies(&data, &columns, frequencies)?
-        }
-        (MethodName::Pearson, None) => Correlations::new(&data, &columns)?,
-    };
-    print(
-        &if arguments.partial { correlations.partial()? } else { correlations }.report(level),
-        format,
-    )
-}
-
-fn print(report: &Report, format: Format) -> Result<(), Failure> {
-    // CSV has no room for warnings, and they must not go unseen.
-    if format == Format::Csv {
-        report.warnings.iter().for_each(|warning| crate::tell("warning", &warning.message));
-        report.checks.iter().flatten().for_each(|check| crate::tell("check", &check.message));
-    }
-    let mut out = BufWriter::new(io::stdout().lock());
-    format.write(report, &mut out).and_then(|()| out.flush()).map_err(Failure::Output)
+    let outcome = arguments.data.report(|data| {
+        let correlations = match (method, arguments.frequencies.as_deref()) {
+            (MethodName::Polychoric, frequencies) => {
+                let model =
+                    frequencies.into_iter().fold(arguments.scales.model(), Polychoric::frequencies);
+                let model = if arguments.pairwise { model.pairwise() } else { model };
+                return Ok(model.correlate(&data, &columns)?.report(level));
+            }
+            (MethodName::Spearman, frequencies) => {
+                Correlations::spearman(&data, &columns, frequencies)?
+            }
+            (MethodName::Pearson, Some(frequencies)) => {
+                Correlations::with_frequencies(&data, &columns, frequencies)?
+            }
+            (MethodName::Pearson, None) => Correlations::new(&data, &columns)?,
+        };
+        Ok(if arguments.partial { correlations.partial()? } else { correlations }.report(level))
+    })?;
+    outcome.print(arguments.output.format_or(Format::Text))
 }

@@ -10,6 +10,7 @@ use regress_stats::prelude::*;
 use crate::arguments::Output;
 use crate::data::Data;
 use crate::failure::Failure;
+use crate::outcome::Outcome;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Question {
@@ -143,8 +144,12 @@ pub(crate) enum DiagnosisTable {
 }
 
 impl Fitted {
-    fn open(&self) -> Result<(AnyFit, Box<dyn Source>, Level), Failure> {
-        Ok((AnyFit::load(&self.model)?, self.data.open()?, self.output.level))
+    fn report(
+        &self,
+        work: impl FnOnce(AnyFit, &dyn Source, Level) -> Result<Report, Failure>,
+    ) -> Result<Outcome, Failure> {
+        let fit = AnyFit::load(&self.model)?;
+        self.data.report(|data| work(fit, data, self.output.level))
     }
 }
 
@@ -160,12 +165,12 @@ fn with_progress<T>(seed: u64, work: impl FnOnce(Resampling<'_>) -> T) -> T {
 }
 
 fn diagnose(
-    fitted: &Fitted,
+    mut fit: AnyFit,
+    data: &dyn Source,
     table: Option<DiagnosisTable>,
     lags: usize,
     response: Option<&str>,
 ) -> Result<Report, Failure> {
-    let (mut fit, data, _) = fitted.open()?;
     if let Some(name) = response {
         let all =
             if let AnyFit::JointLinear(joint) = &fit { joint.responses() } else { Vec::new() };
@@ -203,52 +208,44 @@ impl Question {
         }
     }
 
-    pub(crate) fn answer(&self) -> Result<Report, Failure> {
-        Ok(match self {
-            Self::Diagnose { fitted, table, lags, response } => {
-                diagnose(fitted, *table, *lags, response.as_deref())?
-            }
-            Self::Anova { fitted, kind } => {
-                let (fit, data, _) = fitted.open()?;
-                fit.term_table(
-                    &data,
-                    [AnovaType::I, AnovaType::II, AnovaType::III][*kind as usize],
-                )?
-                .report()
-            }
+    pub(crate) fn answer(&self) -> Result<Outcome, Failure> {
+        match self {
+            Self::Diagnose { fitted, table, lags, response } => fitted
+                .report(|fit, data, _| diagnose(fit, data, *table, *lags, response.as_deref())),
+            Self::Anova { fitted, kind } => fitted.report(|fit, data, _| {
+                Ok(fit
+                    .term_table(
+                        &data,
+                        [AnovaType::I, AnovaType::II, AnovaType::III][*kind as usize],
+                    )?
+                    .report())
+            }),
             Self::Compare { models, nested, .. } => {
                 let fits = models.iter().map(AnyFit::load).collect::<Result<_, _>>()?;
                 let comparison = Comparison::new(fits)?
                     .named(models.iter().map(|path| path.display().to_string()));
-                if *nested { comparison.nested() } else { comparison }.report()
+                Ok(if *nested { comparison.nested() } else { comparison }.report().into())
             }
             Self::Test { model, hypothesis, ellipse, output } => {
                 let hypothesis = AnyFit::load(model)?.test(hypothesis)?;
                 let report = hypothesis.report(output.level);
-                if *ellipse {
-                    report.with_only(hypothesis.ellipse_table(output.level)?)
-                } else {
-                    report
-                }
+                let table = ellipse.then(|| hypothesis.ellipse_table(output.level)).transpose()?;
+                Ok(table.into_iter().fold(report, Report::with_only).into())
             }
-            Self::Effects { fitted, standardized } => {
-                let (fit, data, level) = fitted.open()?;
-                if *standardized {
-                    fit.standardized(&data)?.report(level)
-                } else {
-                    fit.marginal_effects(&data)?.report(level)
-                }
+            Self::Effects { fitted, standardized: true } => {
+                fitted.report(|fit, data, level| Ok(fit.standardized(&data)?.report(level)))
             }
-            Self::Bootstrap { fitted, resamples, seed } => {
-                let (fit, data, level) = fitted.open()?;
-                with_progress(*seed, |settings| fit.bootstrap(&data, *resamples, settings))?
-                    .report(level)
+            Self::Effects { fitted, .. } => {
+                fitted.report(|fit, data, level| Ok(fit.marginal_effects(&data)?.report(level)))
             }
-            Self::CrossValidate { fitted, folds, seed } => {
-                let (fit, data, _) = fitted.open()?;
-                with_progress(*seed, |settings| fit.cross_validate(&data, *folds, settings))?
-                    .report()
-            }
-        })
+            Self::Bootstrap { fitted, resamples, seed } => fitted.report(|fit, data, level| {
+                Ok(with_progress(*seed, |settings| fit.bootstrap(&data, *resamples, settings))?
+                    .report(level))
+            }),
+            Self::CrossValidate { fitted, folds, seed } => fitted.report(|fit, data, _| {
+                Ok(with_progress(*seed, |settings| fit.cross_validate(&data, *folds, settings))?
+                    .report())
+            }),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod data;
 mod examining;
 mod failure;
 mod families;
+mod outcome;
 mod robust;
 
 use std::io::{self, Write};

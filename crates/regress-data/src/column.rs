@@ -1,31 +1,16 @@
 //! Owned, typed columns.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
 
-use crate::View;
-
-/// The type of a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// Numbers. NaN is missing.
-    Number,
-    /// False and true, held as the numbers 0 and 1.
-    Boolean,
-    /// Text that names categories.
-    Label,
-}
+use crate::{Kind, View, days, hours, number_label};
 
 /// An owned column. Collect one from any iterator of [`Cell`]s.
 #[derive(Clone, Debug)]
 pub enum Column {
-    /// Numbers. NaN is missing.
-    Numbers(Vec<f64>),
-    /// 0 for false and 1 for true. NaN is missing.
-    Booleans(Vec<f64>),
+    /// Numbers, or values of another type that are held as numbers. NaN is missing.
+    Values(Kind, Vec<f64>),
     /// Categories.
     Labels(Labels),
 }
@@ -34,19 +19,17 @@ impl Column {
     /// An empty column, with room for some rows.
     pub fn with_capacity(kind: Kind, rows: usize) -> Self {
         match kind {
-            Kind::Number => Self::Numbers(Vec::with_capacity(rows)),
-            Kind::Boolean => Self::Booleans(Vec::with_capacity(rows)),
             Kind::Label => {
                 Self::Labels(Labels { codes: Vec::with_capacity(rows), ..Labels::default() })
             }
+            kind => Self::Values(kind, Vec::with_capacity(rows)),
         }
     }
 
     /// The column's type.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Numbers(_) => Kind::Number,
-            Self::Booleans(_) => Kind::Boolean,
+            Self::Values(kind, _) => *kind,
             Self::Labels(_) => Kind::Label,
         }
     }
@@ -54,16 +37,16 @@ impl Column {
     /// The column, borrowed.
     pub fn view(&self) -> View<'_> {
         match self {
-            Self::Numbers(values) | Self::Booleans(values) => View::Numbers(values),
+            Self::Values(_, values) => View::Numbers(values),
             Self::Labels(labels) => View::Labels { codes: &labels.codes, names: &labels.names },
         }
     }
 
-    /// Appends rows of a view, converting numbers to labels if either side holds labels.
-    pub(crate) fn append(&mut self, view: View<'_>, rows: Range<usize>) {
-        match (&mut *self, view.slice(rows)) {
+    /// Appends the rows of a view, converting numbers to labels if either side holds labels.
+    pub fn append(&mut self, view: View<'_>) {
+        match (&mut *self, view) {
             (Self::Labels(labels), view) => labels.append(view),
-            (Self::Numbers(values) | Self::Booleans(values), view) => match view.numbers() {
+            (Self::Values(_, values), view) => match view.numbers() {
                 Some(numbers) => values.extend_from_slice(&numbers),
                 None => {
                     let mut labels = Labels::default();
@@ -81,8 +64,7 @@ impl Column {
             indexes.iter().map(|&index| values.get(index).copied().unwrap_or(missing)).collect()
         }
         match self {
-            Self::Numbers(values) => Self::Numbers(gather(values, indexes, f64::NAN)),
-            Self::Booleans(values) => Self::Booleans(gather(values, indexes, f64::NAN)),
+            Self::Values(kind, values) => Self::Values(*kind, gather(values, indexes, f64::NAN)),
             Self::Labels(Labels { codes, names, index }) => Self::Labels(Labels {
                 codes: gather(codes, indexes, Labels::MISSING),
                 names: names.clone(),
@@ -91,9 +73,10 @@ impl Column {
         }
     }
 
-    pub(crate) fn clear(&mut self) {
+    /// Removes every row.
+    pub fn clear(&mut self) {
         match self {
-            Self::Numbers(values) | Self::Booleans(values) => values.clear(),
+            Self::Values(_, values) => values.clear(),
             Self::Labels(labels) => *labels = Labels::default(),
         }
     }
@@ -117,7 +100,13 @@ impl Labels {
         self.codes.push(code);
     }
 
-    fn code(&mut self, name: &str) -> u32 {
+    /// Appends a row by the code that [`Self::code`] gave for its name. Any other is missing.
+    pub fn push_code(&mut self, code: u32) {
+        self.codes.push(if (code as usize) < self.names.len() { code } else { Self::MISSING });
+    }
+
+    /// The code of a name, which is new if the name is.
+    pub fn code(&mut self, name: &str) -> u32 {
         self.index.get(name).copied().unwrap_or_else(|| {
             let code = self.names.len() as u32;
             self.names.push(name.to_owned());
@@ -142,22 +131,8 @@ impl Labels {
     }
 }
 
-/// A number as the name of a category. Fractions keep 15 digits, so that 0.3 and 0.1 + 0.2 are one
-/// category; whole numbers keep them all, because they may be identifiers.
-pub fn number_label(value: f64) -> String {
-    let rounded =
-        format!("{value:.14e}").parse().ok().filter(|_| value.fract() != 0.0).unwrap_or(value);
-    // Adding zero turns −0 into 0.
-    let number = rounded + 0.0;
-    if number == 0.0 || (1e-9..1e21).contains(&number.abs()) {
-        number.to_string()
-    } else {
-        format!("{number:e}")
-    }
-}
-
-/// A value that a column can be collected from: a number, a `bool`, a string, a reference to one
-/// of those, or an `Option` of one, where `None` is missing.
+/// A value that a column can be collected from: a number, a `bool`, a string, a date or time
+/// from `jiff`, a reference to one of those, or an `Option` of one, where `None` is missing.
 pub trait Cell: Sized {
     /// Collects values, some of which may be missing.
     fn collect(cells: impl Iterator<Item = Option<Self>>) -> Column;
@@ -181,22 +156,24 @@ impl<T: Cell + Clone> Cell for &T {
     }
 }
 
-impl Cell for bool {
-    fn collect(cells: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::Booleans(cells.map(|cell| cell.map_or(f64::NAN, f64::from)).collect())
-    }
-}
-
-macro_rules! number_cells {
-    ($($number:ty),*) => {$(
-        impl Cell for $number {
+macro_rules! value_cells {
+    ($($kind:ident: $($cell:ty),* => |$value:ident| $number:expr;)*) => {$($(
+        impl Cell for $cell {
             fn collect(cells: impl Iterator<Item = Option<Self>>) -> Column {
-                Column::Numbers(cells.map(|cell| cell.map_or(f64::NAN, |value| value as f64)).collect())
+                let values = cells.map(|cell| cell.map_or(f64::NAN, |$value| $number));
+                Column::Values(Kind::$kind, values.collect())
             }
         }
-    )*};
+    )*)*};
 }
-number_cells!(f64, f32, i8, i16, i32, i64, u8, u16, u32, u64, usize);
+value_cells! {
+    Number: f64, f32, i8, i16, i32, i64, u8, u16, u32, u64, usize => |value| value as f64;
+    Boolean: bool => |value| f64::from(value);
+    Date: Date => |value| days(value.into());
+    Date: DateTime => |value| days(value);
+    Date: jiff::Timestamp => |value| days(Offset::UTC.to_datetime(value));
+    Time: Time => |value| hours(value);
+}
 
 macro_rules! label_cells {
     ($($text:ty),*) => {$(

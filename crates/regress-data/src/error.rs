@@ -57,7 +57,12 @@ pub enum Error {
     /// A cell of a file does not have the type of its column.
     #[error(
         "column `{column}` has text among its {}\n  {file}, {place}: {value:?}\n  help: {help}",
-        if *expected == Kind::Boolean { "true and false values" } else { "numbers" }
+        match expected {
+            Kind::Boolean => "true and false values",
+            Kind::Date => "dates",
+            Kind::Time => "times",
+            Kind::Number | Kind::Label => "numbers",
+        }
     )]
     StrayText {
         /// The file.
@@ -73,7 +78,33 @@ pub enum Error {
         /// The way out.
         help: Box<str>,
     },
-    /// A file is not a table.
+    /// A file can be read in more than one way, and an option must say which.
+    #[error("{problem}\n  {file}, line {line}\n  help: {help}")]
+    Ambiguous {
+        /// The file.
+        file: String,
+        /// The first line that shows it.
+        line: usize,
+        /// The readings.
+        problem: String,
+        /// The option that settles it.
+        help: String,
+    },
+    /// A column holds values that no model can use, such as lists.
+    #[error("column `{column}` holds {held}, which a model cannot use")]
+    Unsupported {
+        /// The column.
+        column: String,
+        /// What it holds.
+        held: String,
+    },
+    /// Rows given to [`Table::from_rows`](crate::Table::from_rows) do not make a table.
+    #[error("the rows do not make a table: {problem}")]
+    Rows {
+        /// What is wrong.
+        problem: String,
+    },
+    /// A file is not a table, or is past a limit.
     #[error("{problem}\n  {file}{}\n  help: {help}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
     Malformed {
         /// The file.

@@ -13,20 +13,27 @@
 //! # Ok::<(), regress_data::Error>(())
 //! ```
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod batch;
 mod column;
 mod columns;
 mod error;
+mod kind;
 mod matrix;
+mod rows;
 mod segments;
 mod source;
 mod table;
 
+#[cfg(feature = "arrow")]
+pub use arrow::RecordBatches;
 pub use batch::{Batch, View};
-pub use column::{Cell, Column, Kind, Labels, number_label};
+pub use column::{Cell, Column, Labels};
 pub use columns::Columns;
 pub use error::{Error, Place};
+pub use kind::{Kind, days, hours, number_label};
 pub use matrix::{Matrix, RowMajor};
 pub use segments::Segments;
-pub use source::{Reading, Request, Source, Visitor};
+pub use source::{Note, Reading, Request, Source, Visitor};
 pub use table::Table;

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Batch, Column, Error, Request, Source};
+use crate::{Batch, Column, Error, Kind, Request, Source};
 
 /// Threads finish this many segments each before they meet, which bounds the results that can pile
 /// up behind a slow one.
@@ -42,49 +42,53 @@ impl Segments<'_> {
         let size = self.rows.max(1);
         let mut own_scratch = None;
         let mut done = 0;
-        // Folds `count` segments of a batch from row `start` on.
-        let mut run = |batch: &Batch<'_>, start: usize, count: usize| -> Result<(), E> {
-            let segment = |scratch: &mut S, index: usize| {
-                let columns = batch.slice(start + index * size, size).collect();
-                let rows = size.min(batch.rows() - start - index * size);
-                map(scratch, &Batch::new(rows, columns), (done + index) * size)
+        // Folds the rows that were carried over, if any, and then `count` segments of a batch from
+        // row `start` on.
+        let mut run =
+            |carried: Option<Batch<'_>>, batch: &Batch<'_>, start: usize, count: usize| {
+                let first = usize::from(carried.is_some());
+                let segment = |scratch: &mut S, index: usize| match &carried {
+                    Some(carried) if index == 0 => map(scratch, carried, done * size),
+                    _ => {
+                        let start = start + (index - first) * size;
+                        let rows = size.min(batch.rows() - start);
+                        let segment = Batch::new(rows, batch.slice(start, size).collect());
+                        map(scratch, &segment, (done + index) * size)
+                    }
+                };
+                if first + count > 0 {
+                    let own_scratch = own_scratch.get_or_insert_with(&scratch);
+                    in_order(first + count, own_scratch, &scratch, segment, &mut merge)?;
+                }
+                done += first + count;
+                Ok::<_, E>(())
             };
-            if count > 0 {
-                in_order(
-                    count,
-                    own_scratch.get_or_insert_with(&scratch),
-                    &scratch,
-                    segment,
-                    &mut merge,
-                )?;
-            }
-            done += count;
-            Ok(())
-        };
 
         // Rows left over from one batch wait here for the rest of their segment.
         let (mut carried, mut carried_rows) = (Vec::<Column>::new(), 0);
         let mut unread = self.source.rows();
         let mut take = |batch: &Batch<'_>| -> Result<(), E> {
             unread = unread.map(|unread| unread.saturating_sub(batch.rows()));
-            let mut start = 0;
-            if carried_rows > 0 {
-                start = (size - carried_rows).min(batch.rows());
+            let is_last = unread == Some(0);
+            let start = if carried_rows > 0 { (size - carried_rows).min(batch.rows()) } else { 0 };
+            if start > 0 {
                 append(&mut carried, batch, 0..start);
                 carried_rows += start;
-                if carried_rows == size || unread == Some(0) {
-                    run(&as_batch(&carried, carried_rows), 0, 1)?;
-                    carried.iter_mut().for_each(Column::clear);
-                    carried_rows = 0;
-                }
+            }
+            if carried_rows % size > 0 && !is_last {
+                return Ok(());
             }
             let left = batch.rows() - start;
-            if unread == Some(0) {
-                return run(batch, start, left.div_ceil(size));
+            let over = if is_last { 0 } else { left % size };
+            let whole = (carried_rows > 0).then(|| as_batch(&carried, carried_rows));
+            carried_rows = 0;
+            run(whole, batch, start, (left - over).div_ceil(size))?;
+            carried.iter_mut().for_each(Column::clear);
+            if over > 0 {
+                append(&mut carried, batch, batch.rows() - over..batch.rows());
+                carried_rows = over;
             }
-            append(&mut carried, batch, batch.rows() - left % size..batch.rows());
-            carried_rows += left % size;
-            run(batch, start, left / size)
+            Ok(())
         };
 
         let mut outcome = Ok(());
@@ -94,16 +98,16 @@ impl Segments<'_> {
         });
         outcome?;
         if carried_rows > 0 {
-            run(&as_batch(&carried, carried_rows), 0, 1)?;
+            run(None, &as_batch(&carried, carried_rows), 0, 1)?;
         }
         Ok(scanned?)
     }
 }
 
 fn append(carried: &mut Vec<Column>, batch: &Batch<'_>, rows: std::ops::Range<usize>) {
-    carried.resize(batch.columns().len(), Column::Numbers(Vec::new()));
+    carried.resize(batch.columns().len(), Column::Values(Kind::Number, Vec::new()));
     for (column, &view) in carried.iter_mut().zip(batch.columns()) {
-        column.append(view, rows.clone());
+        column.append(view.slice(rows.clone()));
     }
 }
 

@@ -11,6 +11,28 @@ pub enum Reading {
     Inferred,
     /// As a type that the user or a fitted model has settled.
     As(Kind),
+    /// As labels, for values of a type that serve as categories. Ways of writing one value give one
+    /// label, and any other text is a label too.
+    Levels(Kind),
+    /// As labels that are each cell's own text, with only the empty ones missing.
+    Verbatim,
+    /// As the type that [`Source::kind`] gave, with [`Reading::UNREADABLE`] and a [`Note`] in place
+    /// of an error for a cell of another type.
+    Tolerant,
+}
+
+impl Reading {
+    /// The NaN that a tolerant reading gives for a cell that is neither a value nor missing.
+    pub const UNREADABLE: f64 = f64::from_bits(f64::NAN.to_bits() | 1);
+}
+
+/// Something that a source skipped or interpreted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// What was done, for people.
+    pub message: String,
+    /// Whether the data could have been meant otherwise. A fit keeps such a note as a warning.
+    pub is_doubt: bool,
 }
 
 /// A column to read.
@@ -58,6 +80,11 @@ pub trait Source: Sync {
     fn lines(&self, _indexes: &[usize]) -> Vec<usize> {
         Vec::new()
     }
+
+    /// What was skipped or interpreted in the rows and columns that have been read so far.
+    fn notes(&self) -> Vec<Note> {
+        Vec::new()
+    }
 }
 
 /// References and smart pointers to sources are sources.
@@ -82,6 +109,10 @@ macro_rules! pointers {
 
             fn lines(&self, indexes: &[usize]) -> Vec<usize> {
                 (**self).lines(indexes)
+            }
+
+            fn notes(&self) -> Vec<Note> {
+                (**self).notes()
             }
         }
     )*};

@@ -29,7 +29,7 @@ impl Table {
         Self::default()
     }
 
-    /// Adds a column of numbers, booleans or strings. `None` and NaN are missing.
+    /// Adds a column of numbers, booleans, strings, dates or times. `None` and NaN are missing.
     ///
     /// # Errors
     ///
@@ -53,14 +53,15 @@ impl Table {
         Ok(self)
     }
 
-    /// Reads a whole source into memory.
+    /// Reads every column of a source that has a name into memory.
     ///
     /// # Errors
     ///
     /// If the source cannot be read, or two of its columns have one name.
     pub fn read(source: &impl Source) -> Result<Self, Error> {
         let inferred = |column| Request { column, reading: Reading::Inferred };
-        Self::select(source, &(0..source.names().len()).map(inferred).collect::<Vec<_>>())
+        let named = (0..source.names().len()).filter(|&column| !source.names()[column].is_empty());
+        Self::select(source, &named.map(inferred).collect::<Vec<_>>())
     }
 
     /// Reads some columns of a source into memory.
@@ -69,19 +70,29 @@ impl Table {
     ///
     /// Those of [`Self::read`].
     pub fn select(source: &dyn Source, requests: &[Request]) -> Result<Self, Error> {
+        let mut columns = requests.iter().zip(Self::columns_of(source, requests)?);
+        columns.try_fold(Self::new(), |table, (request, column)| {
+            table.with_column(&source.names()[request.column], column)
+        })
+    }
+
+    /// As [`Self::select`], without the names.
+    ///
+    /// # Errors
+    ///
+    /// If the source cannot be read.
+    pub fn columns_of(source: &dyn Source, requests: &[Request]) -> Result<Vec<Column>, Error> {
         let empty = |request: &Request| {
             Ok(Column::with_capacity(source.kind(request.column)?, source.rows().unwrap_or(0)))
         };
         let mut columns = requests.iter().map(empty).collect::<Result<Vec<_>, Error>>()?;
         source.scan(requests, &mut |batch| {
             for (column, &view) in columns.iter_mut().zip(batch.columns()) {
-                column.append(view, 0..batch.rows());
+                column.append(view.slice(0..batch.rows()));
             }
             ControlFlow::Continue(())
         })?;
-        requests.iter().zip(columns).try_fold(Self::new(), |table, (request, column)| {
-            table.with_column(&source.names()[request.column], column)
-        })
+        Ok(columns)
     }
 
     /// The rows at some indexes, which may repeat. One past the last gives missing values.

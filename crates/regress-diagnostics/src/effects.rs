@@ -1,7 +1,7 @@
 //! Average marginal effects.
 
 use foldhash::HashMap;
-use regress_data::{Column, Source, Table, View, number_label};
+use regress_data::{Column, Source, Table, View};
 use regress_formula::{Encoded, Predictor, Purpose, Reader};
 use regress_inference::report::{Report, Section};
 use regress_inference::{Estimates, Level};
@@ -203,7 +203,7 @@ impl<'a> Population<'a> {
             .map(|((share, above), below)| share / (above - below))
             .collect();
         let mut at = |values| {
-            self.with(name, Column::Numbers(values), |own| {
+            self.with(name, Column::from_iter(values), |own| {
                 Ok::<_, Error>((own.total(&factors)?, own.parts(terms)?))
             })
         };
@@ -240,7 +240,9 @@ impl<'a> Population<'a> {
         let is_reference = |label: &str| {
             predictor.reference.is_some_and(|reference| {
                 reference == label
-                    || label.parse().is_ok_and(|number| number_label(number) == reference)
+                    || label
+                        .parse()
+                        .is_ok_and(|number| regress_data::number_label(number) == reference)
             })
         };
         let reference =
@@ -273,10 +275,9 @@ fn levels(column: &Column) -> Vec<(String, usize)> {
             })
             .or_insert(row);
     }
-    let label = |row: usize| match (column, view) {
-        (_, View::Labels { codes, names }) => names[codes[row] as usize].clone(),
-        (Column::Booleans(values), _) => (values[row] != 0.0).to_string().to_uppercase(),
-        _ => number_label(numbers[row]),
+    let label = |row: usize| match view {
+        View::Labels { codes, names } => names[codes[row] as usize].clone(),
+        _ => column.kind().label(numbers[row]),
     };
     let mut levels: Vec<_> = first_rows.into_values().map(|row| (label(row), row)).collect();
     levels.sort_by_cached_key(|(label, row)| (label.to_lowercase(), *row));

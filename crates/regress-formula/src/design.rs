@@ -92,7 +92,7 @@ impl DesignSpec {
         let mut text = "~ 1".to_owned();
         for name in names {
             text += &match data.kind(find_column(data.names(), name)?)? {
-                Kind::Number => format!(" + {}", quoted(name)),
+                Kind::Number | Kind::Date | Kind::Time => format!(" + {}", quoted(name)),
                 Kind::Boolean => format!(" + as.numeric({})", quoted(name)),
                 Kind::Label => return Err(Error::NotNumeric { column: name.clone() }),
             };
@@ -286,6 +286,16 @@ impl DesignSpec {
                 Learned::Levels(levels) if has_reference => {
                     Some((variable.value.label.as_str(), levels.names[0].as_str()))
                 }
+                _ => None,
+            },
+        )
+    }
+
+    /// Each factor, with its levels.
+    pub fn factors(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.plan.variables.iter().zip(&self.learned).filter_map(
+            |(variable, learned)| match learned {
+                Learned::Levels(levels) => Some((variable.value.label.as_str(), &levels.names[..])),
                 _ => None,
             },
         )

@@ -83,6 +83,18 @@ pub enum Error {
         /// The factor.
         term: String,
     },
+    /// A column of text has a label for nearly every row.
+    #[error(
+        "`{term}` has {levels} different labels in {observations} rows, so it seems to identify them\n  help: leave it out of the formula, or write factor({term}) if these are categories"
+    )]
+    Identifier {
+        /// The column.
+        term: String,
+        /// How many labels it has.
+        levels: usize,
+        /// How many observations there are.
+        observations: f64,
+    },
     /// An outcome has more values than it may have categories.
     #[error(
         "`{term}` has more than {MOST_CATEGORIES} categories\n  help: merge some of them, or fit a model for numbers"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regress_data::{Kind, Source, Table};
+use regress_data::{Source, Table};
 
 use crate::learn::Learned;
 use crate::plan::{Coded, Node, Output, Shape, Step, Variable};
@@ -72,7 +72,7 @@ impl DesignSpec {
             };
             Predictor {
                 name: &plan.inputs[input].name,
-                is_number: plan.inputs[input].is_number && plan.inputs[input].kind == Kind::Number,
+                is_number: plan.inputs[input].is_number && plan.inputs[input].kind.is_quantity(),
                 is_smooth: !own().any(|(variable, _)| jumps(variable)),
                 reference: own().find_map(|(variable, learned)| {
                     match (&variable.value.node, learned) {
@@ -99,7 +99,13 @@ impl DesignSpec {
     ///
     /// If the data lack one, or cannot be read.
     pub fn load(&self, data: &dyn Source) -> Result<Table, Error> {
-        Ok(Table::select(data, Scan::new(&self.plan, data, Purpose::Fit)?.requests())?)
+        let columns =
+            Table::columns_of(data, Scan::new(&self.plan, data, Purpose::Fit)?.requests())?;
+        // These data may spell a name in another case than the design does.
+        let mut columns = self.plan.inputs.iter().zip(columns);
+        Ok(columns.try_fold(Table::new(), |table, (input, column)| {
+            table.with_column(&input.name, column)
+        })?)
     }
 
     /// The places of the terms that have all the variables of the one at a place, and more.

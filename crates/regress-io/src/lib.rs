@@ -12,17 +12,26 @@
 //! ```
 
 mod atomic;
+mod cell;
 mod delimited;
+mod describe;
 mod error;
+mod file;
 mod output;
 mod saved;
 
 pub use delimited::Csv;
+pub use describe::{ColumnSummary, Description};
 pub use error::Error;
-pub use output::Format;
+pub use file::{DateOrder, Decimal, ReadOptions};
+pub use output::{Format, input_columns};
 pub use saved::Saved;
 
-/// The text of a stream as UTF-8, without any byte-order mark.
-fn decoded(bytes: impl std::io::Read) -> impl std::io::Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+/// A stream without its byte-order mark, turned into UTF-8 if that or `encoding` says how.
+fn decoded(
+    bytes: impl std::io::Read,
+    encoding: Option<&'static encoding_rs::Encoding>,
+) -> impl std::io::Read {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(bytes)
 }

@@ -115,8 +115,8 @@ where
 fn read(name: &str, contents: impl Read) -> Result<AnyFit, Error> {
     let file = || name.to_owned();
     let damaged = |reason: String| Error::Damaged { file: file(), reason };
-    let envelope: Value = serde_json::from_reader(BufReader::new(decoded(contents))).map_err(
-        |error| match error {
+    let envelope: Value = serde_json::from_reader(BufReader::new(decoded(contents, None)))
+        .map_err(|error| match error {
             _ if error.is_io() => Error::Read { file: file(), cause: error.into() },
             _ if error.is_eof() => damaged("it ends too soon".to_owned()),
             // Data given in a model's place fail within the first word.
@@ -124,8 +124,7 @@ fn read(name: &str, contents: impl Read) -> Result<AnyFit, Error> {
                 Error::NotAModel { file: file() }
             }
             _ => damaged(error.to_string()),
-        },
-    )?;
+        })?;
     if envelope["format"] != FORMAT {
         return Err(Error::NotAModel { file: file() });
     }

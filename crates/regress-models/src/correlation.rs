@@ -3,12 +3,12 @@
 use std::fmt;
 
 use regress_data::{Columns, Kind, Source};
-use regress_formula::{DesignMatrix, DesignSpec, Purpose, Reader, Weights};
+use regress_formula::{DesignMatrix, DesignSpec, Purpose, Reader, Weights, find_column};
 use regress_inference::report::{Report, ResultTable, Section, Statistic, Style};
 use regress_inference::{Correlation, Level};
 use regress_linalg::{Accumulator, Cloud, CrossProducts, Extended, Precision, symmetric};
 
-use crate::sample::{Sample, missing_rows};
+use crate::sample::{Sample, data_warnings};
 use crate::{Error, Warning};
 
 /// The correlations of every pair of some columns, on the rows that are complete in all of them.
@@ -147,7 +147,7 @@ impl Correlations {
         )?;
         sums.check_magnitudes().map_err(|error| Error::from(error).named(&design))?;
 
-        let mut warnings = missing_rows(&design, &tally);
+        let mut warnings = data_warnings(&design, &tally, data);
         let constant = names.iter().zip(1..).filter(|&(_, column)| sums.is_constant(column));
         warnings.extend(constant.map(|(name, _)| Warning::Constant { column: name.clone() }));
         Ok(Self {
@@ -287,11 +287,16 @@ pub(crate) fn chosen_columns(
     weights: Option<&Weights>,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<String>, Error> {
+    let is_numeric = |column| match data.kind(column) {
+        Err(regress_data::Error::Unsupported { .. }) => Ok(false),
+        kind => kind.map(|kind| matches!(kind, Kind::Number | Kind::Boolean)),
+    };
     let mut names: Vec<String> = Vec::new();
     for (column, name) in data.names().iter().enumerate().filter(|_| columns.is_empty()) {
-        let is_counts = weights.is_some_and(|counts| counts.column() == name);
-        if !name.is_empty() && !is_counts && (is_wanted(name) || data.kind(column)? != Kind::Label)
-        {
+        let is_counts = weights.is_some_and(|counts| {
+            find_column(data.names(), counts.column()).is_ok_and(|found| found == column)
+        });
+        if !name.is_empty() && !is_counts && (is_wanted(name) || is_numeric(column)?) {
             names.push(name.clone());
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use regress_data::Source;
 use regress_formula::{Coordinate, DesignSpec, Encoded, Fingerprint, Reader, Tally, Weights};
 use regress_inference::Distribution;
 use regress_inference::report::{Property, Report};
@@ -105,13 +106,17 @@ impl Sample {
     }
 }
 
-/// The warnings that a pass's counts call for.
-pub(crate) fn missing_rows(design: &DesignSpec, tally: &Tally) -> Vec<Warning> {
+/// What a pass over the data gives cause to warn of, whatever the model.
+pub(crate) fn data_warnings(design: &DesignSpec, tally: &Tally, data: &dyn Source) -> Vec<Warning> {
     let missing = (tally.incomplete > 0).then(|| Warning::Missing {
         rows: tally.incomplete,
         columns: design.missing_values(tally),
     });
-    missing.into_iter().collect()
+    let similar =
+        design.factors().filter_map(|(term, levels)| Warning::similar_labels(term, levels));
+    let doubts = data.notes().into_iter().filter(|note| note.is_doubt);
+    let doubts = doubts.map(|note| Warning::Reading { doubt: note.message });
+    missing.into_iter().chain(similar).chain(doubts).collect()
 }
 
 /// Refuses a design that no model can fit, as far as that shows before a pass.

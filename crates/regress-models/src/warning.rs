@@ -18,6 +18,18 @@ pub enum Warning {
         /// The columns that had missing values, with how many each had.
         columns: Vec<(String, usize)>,
     },
+    /// Some of a factor's labels differ only in case, spaces or a full stop, and are separate levels.
+    SimilarLabels {
+        /// The factor.
+        term: String,
+        /// Each label that resembles an earlier one, after that one.
+        pairs: Vec<[String; 2]>,
+    },
+    /// The data could have been meant otherwise than they were read.
+    Reading {
+        /// How.
+        doubt: String,
+    },
     /// A column is a combination of earlier ones, and was left out.
     Aliased {
         /// The column.
@@ -94,6 +106,18 @@ pub enum Warning {
 }
 
 impl Warning {
+    /// The warning that some labels call for, if any are spellings of each other.
+    pub fn similar_labels(term: &str, labels: &[String]) -> Option<Self> {
+        let mut firsts = foldhash::HashMap::default();
+        let pair = |label| {
+            let key: String = str::trim_end_matches(label, '.').split_whitespace().collect();
+            let first: &str = firsts.entry(key.to_lowercase()).or_insert(label);
+            (first != label).then(|| [first.to_owned(), label.to_owned()])
+        };
+        let pairs: Vec<_> = labels.iter().map(String::as_str).filter_map(pair).collect();
+        (!pairs.is_empty()).then(|| Self::SimilarLabels { term: term.to_owned(), pairs })
+    }
+
     pub(crate) fn aliased(names: &[String], dependency: &Dependency) -> Self {
         let name = |&(column, coefficient): &(usize, f64)| (names[column].clone(), coefficient);
         let relation = dependency.terms.as_ref().map(|terms| terms.iter().map(name).collect());
@@ -104,6 +128,8 @@ impl Warning {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Missing { .. } => "missing",
+            Self::SimilarLabels { .. } => "similar_labels",
+            Self::Reading { .. } => "reading",
             Self::Aliased { .. } => "aliased",
             Self::Unbounded { .. } | Self::RuledOut { .. } => "unbounded",
             Self::NoOverdispersion => "no_overdispersion",
@@ -136,6 +162,12 @@ impl fmt::Display for Warning {
                 let subject = if *rows == 1 { "row was" } else { "rows were" };
                 write!(f, "{rows} {subject} left out for missing values ({})", counts.join(", "))
             }
+            Self::SimilarLabels { term, pairs } => {
+                let shown: Vec<_> = pairs.iter().take(4).map(|[first, second]| format!("{first:?} and {second:?}")).collect();
+                let more = if pairs.len() > shown.len() { ", …" } else { "" };
+                write!(f, "{term} has labels that differ only in case, spaces or a full stop, and count as different levels: {}{more}", shown.join(", "))
+            }
+            Self::Reading { doubt } => f.write_str(doubt),
             Self::Aliased { column, relation: None } => write!(f, "{column} adds only rounding to the columns before it, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } if relation.is_empty() => write!(f, "{column} is 0 in every row, so it was left out"),
             Self::Aliased { column, relation: Some(relation) } => write!(f, "{column} = {}, so {column} was left out", sum(relation)),

@@ -88,7 +88,7 @@ pub mod prelude {
     pub use regress_diagnostics::{Comparison, Diagnostics, Resampling};
     pub use regress_formula::{DesignMatrix, Formula};
     pub use regress_inference::{Distribution, Level};
-    pub use regress_io::{Csv, Format, Saved};
+    pub use regress_io::{Csv, DateOrder, Decimal, Description, Format, ReadOptions, Saved};
     pub use regress_models::{
         AnovaType, AnyFit, Categorical, Correlations, Covariance, Family, Fit, Generalized, Glm,
         IntervalKind, JointLinear, JointProbit, Latent, Linear, Link, MaximumLikelihood, Model,

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use bootstrap::Bootstrap;
 pub use cross_validation::CrossValidation;
 use rayon::prelude::*;
-use regress_data::{Column, Source, Table};
+use regress_data::{Source, Table};
 use regress_formula::Weights;
 use regress_models::{AnyFit, Covariance, Error, cluster_codes};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -139,10 +139,7 @@ impl<'a> Units<'a> {
             .collect();
         let mut table = self.table.take(&rows);
         if let Some(column) = self.frequencies {
-            table.replace(
-                column,
-                Column::Numbers(rows.iter().map(|&row| counts[row] as f64).collect()),
-            );
+            table.replace(column, rows.iter().map(|&row| counts[row] as f64).collect());
         }
         table
     }

@@ -33,6 +33,32 @@ impl Levels {
         }
     }
 
+    /// Refuses a column of text that has a label for nearly every row, unless it is called a factor.
+    pub(super) fn check_not_identifier(
+        plan: &Plan,
+        variable: &Variable,
+        count: usize,
+        observations: f64,
+    ) -> Result<(), Error> {
+        /// A table of a few groups may well have one row for each.
+        const FEWEST_IDENTIFIERS: usize = 20;
+        match variable.value.node {
+            Node::Input(input)
+                if !plan.inputs[input].is_declared_factor
+                    && !is_outcome(variable)
+                    && count >= FEWEST_IDENTIFIERS
+                    && count as f64 > 0.9 * observations =>
+            {
+                Err(Error::Identifier {
+                    term: variable.value.label.clone(),
+                    levels: count,
+                    observations,
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the order was stated or is that of numbers, and so owes nothing to the alphabet.
     pub(crate) fn is_ordered(&self, variable: &Variable) -> bool {
         matches!(&variable.shape, Shape::Factor(Factor { kind, order, reference: None, .. })
@@ -208,12 +234,7 @@ impl Recoder {
             *level = match self.numbers.get(&value.to_bits()) {
                 Some(&known) => known,
                 None => {
-                    let name = match (kind, value) {
-                        (Kind::Boolean, 0.0) => "FALSE".to_owned(),
-                        (Kind::Boolean, 1.0) => "TRUE".to_owned(),
-                        _ => number_label(value),
-                    };
-                    *self.numbers.entry(value.to_bits()).or_insert(code(&name, row)?)
+                    *self.numbers.entry(value.to_bits()).or_insert(code(&kind.label(value), row)?)
                 }
             };
         }

@@ -161,6 +161,12 @@ fn learn_in_one_pass(
         lessons.statistics[place] = moments.value(plan, &plan.statistics[place])?;
     }
     for (names, &place) in all_names.into_iter().zip(factors) {
+        Levels::check_not_identifier(
+            plan,
+            &plan.variables[place],
+            names.len(),
+            tally.observations,
+        )?;
         lessons.learned[place] =
             Learned::Levels(Levels::arrange(plan, &plan.variables[place], names)?);
     }

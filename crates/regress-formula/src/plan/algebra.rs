@@ -44,11 +44,13 @@ pub(super) struct Expansion<'a> {
     pub(super) used_dot: bool,
 }
 
-/// Expands the parts of a right-hand side. `others` lists the columns that `.` stands for.
+/// Expands the parts of a right-hand side. `others` lists the columns that `.` stands for, and
+/// `spelling` gives the one name that all the spellings of a column share.
 pub(super) fn expand<'a>(
     text: &'a str,
     parts: &[&'a Expr],
     others: &dyn Fn() -> Vec<&'a str>,
+    spelling: &dyn Fn(&'a str) -> &'a str,
 ) -> Result<Expansion<'a>, Error> {
     let expansion = Expansion {
         intercept: true,
@@ -57,7 +59,8 @@ pub(super) fn expand<'a>(
         self_crossed: Vec::new(),
         used_dot: false,
     };
-    let mut algebra = Algebra { text, others, expansion, numbers: HashMap::default(), steps: 0 };
+    let mut algebra =
+        Algebra { text, others, spelling, expansion, numbers: HashMap::default(), steps: 0 };
     for (place, part) in parts.iter().enumerate() {
         let intercept = std::mem::replace(&mut algebra.expansion.intercept, true);
         let mut terms = algebra.terms(part, false)?;
@@ -79,6 +82,7 @@ pub(super) fn expand<'a>(
 struct Algebra<'a, 'b> {
     text: &'a str,
     others: &'b dyn Fn() -> Vec<&'a str>,
+    spelling: &'b dyn Fn(&'a str) -> &'a str,
     expansion: Expansion<'a>,
     numbers: HashMap<Cow<'a, str>, usize>,
     steps: usize,
@@ -96,14 +100,20 @@ impl<'a> Algebra<'a, '_> {
     fn terms(&mut self, expr: &'a Expr, removing: bool) -> Result<Vec<Product>, Error> {
         let span = &expr.span;
         match &expr.form {
-            Form::Name(name) => Ok(vec![self.atom(Source::Column(name), span)]),
-            Form::Call(..) => Ok(vec![self.atom(Source::Call(expr), span)]),
+            Form::Name(name) => Ok(vec![self.column(name, (self.spelling)(name), span)]),
+            Form::Call(..) => {
+                let label = Cow::from(expr.to_string());
+                Ok(vec![self.atom(
+                    label.clone(),
+                    Atom { label, source: Source::Call(expr), span: span.clone() },
+                )])
+            }
             Form::Group(inner) | Form::Unary(Operator::Plus, inner) => self.terms(inner, removing),
             Form::Dot => {
                 self.expansion.used_dot = true;
                 let others = (self.others)();
                 self.spend(others.len(), span)?;
-                Ok(others.into_iter().map(|name| self.atom(Source::Column(name), span)).collect())
+                Ok(others.into_iter().map(|name| self.column(name, name, span)).collect())
             }
             Form::Number(_) | Form::Unary(Operator::Minus, _) => match expr.literal() {
                 Some(value) if value == 0.0 || value.abs() == 1.0 => {
@@ -139,14 +149,16 @@ impl<'a> Algebra<'a, '_> {
         }
     }
 
-    fn atom(&mut self, source: Source<'a>, span: &Range<usize>) -> Product {
-        let label = match source {
-            Source::Column(name) => quoted(name),
-            Source::Call(call) => call.to_string().into(),
-        };
+    fn column(&mut self, name: &'a str, spelling: &'a str, span: &Range<usize>) -> Product {
+        let atom = Atom { label: quoted(name), source: Source::Column(name), span: span.clone() };
+        self.atom(quoted(spelling), atom)
+    }
+
+    /// The product of one variable, which is new if its key is.
+    fn atom(&mut self, key: Cow<'a, str>, atom: Atom<'a>) -> Product {
         let atoms = &mut self.expansion.atoms;
-        vec![*self.numbers.entry(label.clone()).or_insert_with(|| {
-            atoms.push(Atom { label, source, span: span.clone() });
+        vec![*self.numbers.entry(key).or_insert_with(|| {
+            atoms.push(atom);
             atoms.len() - 1
         })]
     }

@@ -91,6 +91,17 @@ impl Compiler<'_> {
                     return Ok(Node::Power(Box::new(self.node(first)?), power as i32));
                 }
             }
+            ([(operator, Expr { form: Form::Text(text), span })], Form::Name(name))
+                if let input = self.input(name, &first.span)?
+                    && let kind @ (Kind::Date | Kind::Time) = self.inputs[input].kind =>
+            {
+                let moment = kind.parse_iso(text).ok_or_else(|| {
+                    let help = "write a date as \"2024-01-31\", and a time as \"14:30\"";
+                    self.invalid(span, format!("expected a {} here", kind.name()), help)
+                })?;
+                let step = (self.step(whole, *operator)?, Node::Constant(moment));
+                return Ok(Node::Chain(Box::new(self.node(first)?), vec![step]));
+            }
             (
                 [
                     (
@@ -118,17 +129,20 @@ impl Compiler<'_> {
             _ => {}
         }
         let first = self.node(first)?;
-        let steps = rest.iter().map(|(operator, operand)| {
-            let step = match operator {
-                Operator::Plus => Step::Plus,
-                Operator::Minus => Step::Minus,
-                Operator::Times => Step::Times,
-                Operator::Over => Step::Over,
-                _ => Step::Apply(self.operator(whole, *operator, 2)?),
-            };
-            Ok((step, self.node(operand)?))
-        });
+        let steps = rest
+            .iter()
+            .map(|(operator, operand)| Ok((self.step(whole, *operator)?, self.node(operand)?)));
         Ok(Node::Chain(Box::new(first), steps.collect::<Result<_, Error>>()?))
+    }
+
+    fn step(&self, whole: &Expr, operator: Operator) -> Result<Step, Error> {
+        Ok(match operator {
+            Operator::Plus => Step::Plus,
+            Operator::Minus => Step::Minus,
+            Operator::Times => Step::Times,
+            Operator::Over => Step::Over,
+            _ => Step::Apply(self.operator(whole, operator, 2)?),
+        })
     }
 
     fn call(&mut self, call: &Expr, name: &str, arguments: &[Argument]) -> Result<Node, Error> {

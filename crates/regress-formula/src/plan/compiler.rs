@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use regress_data::Kind;
 
 use super::algebra::{self, Expansion, Source};
+use super::names::{find_column, spelling};
 use super::{Expression, Input, Node, Plan, Shape, Statistic, Summary, Weights, coding, response};
-use crate::error::{invalid, suggest};
+use crate::error::invalid;
 use crate::syntax::{Argument, Expr, Form};
 use crate::{Error, Excerpt, Formula, Role};
 
@@ -16,33 +17,6 @@ use crate::{Error, Excerpt, Formula, Role};
 pub(crate) struct Schema<'a> {
     pub(crate) names: &'a [String],
     pub(crate) kind: &'a dyn Fn(usize) -> Result<Kind, regress_data::Error>,
-}
-
-/// The position of the one column that has a name.
-///
-/// # Errors
-///
-/// [`Error::MissingColumn`], with a suggestion, or [`Error::Data`] if several have it.
-pub fn find_column(names: &[String], name: &str) -> Result<usize, Error> {
-    let mut found = (0..names.len()).filter(|&column| names[column] == name);
-    match (found.next(), found.next()) {
-        (Some(column), None) => Ok(column),
-        (Some(_), Some(_)) => {
-            Err(regress_data::Error::RepeatedName { column: name.to_owned() }.into())
-        }
-        (None, _) => {
-            Err(Error::MissingColumn { column: name.to_owned(), help: suggest_column(name, names) })
-        }
-    }
-}
-
-fn suggest_column(name: &str, names: &[String]) -> String {
-    let named = names.iter().map(String::as_str).filter(|name| !name.is_empty());
-    let help = suggest(name, named.clone(), "columns");
-    if 2 * named.count() >= names.len() {
-        return help;
-    }
-    format!("{help}\n  help: most columns have no name; if a title is above the header, remove it")
 }
 
 pub(crate) fn compile(
@@ -58,10 +32,13 @@ pub(crate) fn compile(
             .response
             .iter()
             .for_each(|response| response.for_each_name(&mut |name| excluded.push(name)));
+        excluded.iter_mut().for_each(|name| *name = spelling(schema.names, name));
         schema.names.iter().map(String::as_str).filter(|name| !excluded.contains(name)).collect()
     };
     let Expansion { intercept, atoms, mut parts, self_crossed, used_dot } =
-        algebra::expand(text, &response::parts(formula)?, &others)?;
+        algebra::expand(text, &response::parts(formula)?, &others, &|name| {
+            spelling(schema.names, name)
+        })?;
 
     let mut compiler = Compiler {
         text,
@@ -123,10 +100,10 @@ pub(crate) fn compile(
     let mut predictors = variables.len();
     for response in formula.response.iter().flat_map(response::columns) {
         let response = compiler.response(response)?;
-        if let Some(same) = variables[..predictors]
-            .iter()
-            .find(|variable| variable.value.label == response.value.label)
-        {
+        if let Some(same) = variables[..predictors].iter().find(|variable| {
+            spelling(schema.names, &variable.value.label)
+                == spelling(schema.names, &response.value.label)
+        }) {
             return Err(invalid(
                 text,
                 &same.value.span,
@@ -206,7 +183,7 @@ impl Compiler<'_> {
         if self.places[column].is_none() {
             let kind = (self.schema.kind)(column)?;
             self.inputs.push(Input {
-                name: name.to_owned(),
+                name: self.schema.names[column].clone(),
                 kind,
                 is_number: false,
                 is_declared_factor: false,
@@ -223,7 +200,11 @@ impl Compiler<'_> {
             return Err(Error::NotNumeric { column: input.name.clone() });
         }
         input.is_number = true;
-        Ok((weights.clone(), place))
+        let spelled = match weights {
+            Weights::Precision(_) => Weights::Precision(input.name.clone()),
+            Weights::Frequency(_) => Weights::Frequency(input.name.clone()),
+        };
+        Ok((spelled, place))
     }
 
     /// A summary of the training rows. Its arguments' own statistics come before it in the list.

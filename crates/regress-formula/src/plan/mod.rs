@@ -5,14 +5,15 @@ mod arithmetic;
 mod coding;
 mod compiler;
 mod function;
+mod names;
 mod response;
 mod variable;
 
 use std::ops::Range;
 
-pub use compiler::find_column;
 pub(crate) use compiler::{Schema, compile};
 pub(crate) use function::{Apply, Function, Output};
+pub use names::find_column;
 use regress_data::Kind;
 pub(crate) use response::columns as response_columns;
 use serde::{Deserialize, Serialize};

@@ -22,7 +22,7 @@ impl Compiler<'_> {
         let (node, shape) = match atom.source {
             Source::Column(name) => {
                 let input = self.input(name, &atom.span)?;
-                self.inputs[input].is_number |= self.inputs[input].kind == Kind::Number;
+                self.inputs[input].is_number |= self.inputs[input].kind.is_quantity();
                 self.by_type(Node::Input(input))
             }
             Source::Call(call) => match &call.form {
@@ -56,7 +56,7 @@ impl Compiler<'_> {
     /// Text and booleans are factors without being told.
     fn by_type(&self, node: Node) -> (Node, Shape) {
         match self.kind(&node) {
-            Kind::Number => (node, Shape::Number),
+            kind if kind.is_quantity() => (node, Shape::Number),
             kind => (node, Shape::Factor(Factor::of(kind))),
         }
     }

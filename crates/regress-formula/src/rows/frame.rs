@@ -45,17 +45,22 @@ impl<'a> Scan<'a> {
         for (place, input) in plan.inputs.iter().enumerate() {
             let is_optional_weight = purpose == Purpose::PredictObservations
                 && matches!(plan.weights, Some((Weights::Precision(_), weights)) if weights == place)
-                && source.names().contains(&input.name);
+                && find_column(source.names(), &input.name).is_ok();
             if purpose == Purpose::Fit || input.is_predictor || is_optional_weight {
                 let reading = match input.kind {
                     Kind::Label if purpose == Purpose::Fit && !input.is_declared_factor => {
                         Reading::Inferred
                     }
-                    Kind::Number if !input.is_number => Reading::As(Kind::Label),
+                    kind if kind.is_quantity() && !input.is_number => Reading::Levels(kind),
                     kind => Reading::As(kind),
                 };
-                scan.requests
-                    .push(Request { column: find_column(source.names(), &input.name)?, reading });
+                let column = find_column(source.names(), &input.name)?;
+                let found = &source.names()[column];
+                if *found != input.name && plan.inputs.iter().any(|other| other.name == *found) {
+                    let help = format!("the model has both it and `{found}`");
+                    return Err(Error::MissingColumn { column: input.name.clone(), help });
+                }
+                scan.requests.push(Request { column, reading });
                 scan.inputs.push(place);
             }
         }

@@ -148,6 +148,17 @@ impl ResultTable {
         )
     }
 
+    /// The same table with the columns of another before its own, whose keys stay as they are.
+    pub fn beside(self, before: Self) -> Self {
+        let own = self.columns.len();
+        let mut table = before
+            .columns
+            .into_iter()
+            .fold(self, |table, column| table.with(&column.key, &column.heading, column.cells));
+        table.columns.rotate_left(own);
+        table
+    }
+
     /// The same table under other names.
     pub fn renamed(self, key: &'static str, title: impl Into<String>) -> Self {
         Self { key, title: title.into(), ..self }

@@ -1,108 +1,122 @@
-//! Delimited text files as a source of rows.
+//! Delimited text as a source of rows.
+//!
+//! The first lines give the [`Layout`], and the first rows each column's [`Style`](survey::Style).
+//! A pass cuts the text into [chunks], splits each into a [`Body`] of rows, and [parses](parse) the
+//! columns in use. A later cell that breaks its column's style is an error.
 
-mod cell;
+mod body;
 mod chunks;
-mod input;
-mod kept;
+mod delimiter;
+mod footer;
+mod grid;
+mod header;
+mod layout;
+mod notes;
 mod parse;
-mod records;
 mod scan;
-mod types;
+mod survey;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use chunks::Chunks;
-use input::Input;
-use kept::Kept;
-use records::{Dialect, Records};
-use regress_data::{Error, Kind, Request, Source, Visitor};
+use body::Body;
+use chunks::{Chunk, Text, line_breaks};
+use layout::Layout;
+use notes::Remarks;
+use regress_data::{Error, Kind, Note, Request, Source, Visitor};
+use survey::Survey;
 
-/// A file of values separated by commas, semicolons, tabs or bars, whose first row names the columns.
+use crate::ReadOptions;
+use crate::file::{Cache, Input};
+
+/// A table in a text file, as spreadsheets, instruments and databases export them.
 ///
-/// The file is streamed: each pass parses the columns in use, on all threads, so it may be larger
-/// than memory. A column holds numbers, true and false, or text, throughout. Text among numbers is
-/// an error that names its line, and only if that column is used.
+/// The delimiter, the encoding, the header, and each column's type and way of writing numbers and
+/// dates are found from the file. [`Source::notes`] tells what was skipped or interpreted. What
+/// could be read in two ways is an error, which one of the [`ReadOptions`] settles.
+///
+/// Only the columns in use are parsed, once and on all threads. They are kept in memory up to a
+/// limit and then on disk, so the file may be of any size. A column has one type throughout: text
+/// among numbers is an error that names its line, and only if that column is used.
 #[derive(Debug)]
 pub struct Csv {
-    input: Input,
-    dialect: Dialect,
-    names: Vec<String>,
-    /// The types that the first rows show. A column that is empty there has none.
-    early_kinds: Vec<Option<Kind>>,
-    /// The types of those columns, if one of them has been asked for.
-    late_kinds: OnceLock<Vec<Option<Kind>>>,
-    kept: Mutex<Option<Arc<Kept>>>,
+    text: Text,
+    options: ReadOptions,
+    layout: Layout,
+    survey: Mutex<Survey>,
+    remarks: Mutex<Remarks>,
+    cache: Cache,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Csv {
-    /// Opens a file, and reads its first rows.
+    /// Opens a file, which may be compressed with gzip, and reads its first rows.
     ///
     /// # Errors
     ///
     /// If the file cannot be read, or does not start like a table.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::new(Input::open(path.as_ref())?)
+        let options = ReadOptions::new();
+        Self::new(Input::open(path.as_ref(), &options)?, options, None)
     }
 
-    /// Reads a stream, such as standard input, which messages will call `name`. A fit may need
-    /// several passes, so a long stream is copied to a temporary file that has no name.
+    /// Reads a stream, such as standard input, which messages will call `name`. A long stream is
+    /// copied to a temporary file that has no name.
     ///
     /// # Errors
     ///
     /// Those of [`Self::open`].
     pub fn from_reader(name: impl Into<String>, reader: impl Read) -> Result<Self, Error> {
-        Self::new(Input::copy(name.into(), reader)?)
+        let options = ReadOptions::new();
+        Self::new(Input::copy(name.into(), reader, &options)?, options, None)
     }
 
-    fn new(input: Input) -> Result<Self, Error> {
-        let (dialect, names) = Dialect::detect(&input)?;
-        let mut csv = Self {
-            input,
-            dialect,
-            names,
-            early_kinds: Vec::new(),
-            late_kinds: OnceLock::new(),
-            kept: Mutex::default(),
-        };
-        csv.early_kinds = types::early(&csv)?;
-        Ok(csv)
+    /// `sheet` has the notes on the workbook, if the text stands for a sheet of one.
+    pub(crate) fn new(
+        input: Input,
+        options: ReadOptions,
+        sheet: Option<Vec<String>>,
+    ) -> Result<Self, Error> {
+        let text = Text::new(input, &options)?;
+        let mut layout = Layout::find(&text, &options, sheet.is_some())?;
+        layout.notes.extend(sheet.into_iter().flatten().map(notes::fact));
+        Ok(Self {
+            survey: Mutex::new(Survey::new(layout.chunks(&text), layout.names.len())),
+            remarks: Mutex::default(),
+            cache: Cache::new(&options),
+            text,
+            options,
+            layout,
+        })
     }
 
-    fn chunks(&self) -> Chunks<'_> {
-        Chunks::new(&self.input, self.dialect.delimiter)
+    fn input(&self) -> &Input {
+        &self.text.input
     }
 
-    /// Calls `visit` on each row in turn, on one thread, until it returns false.
-    fn walk(&self, mut visit: impl FnMut(&Records<'_>) -> bool) -> Result<(), Error> {
-        let mut chunks = self.chunks();
-        while let Some(chunk) = chunks.next()? {
-            let mut records = Records::new(&self.input, &chunk, self.dialect);
-            while records.advance()? {
-                if !visit(&records) {
-                    return Ok(());
-                }
+    /// Calls `visit` on each chunk's rows, on one thread, until it returns something.
+    fn walk<T>(&self, mut visit: impl FnMut(&Body<'_>) -> Option<T>) -> Result<Option<T>, Error> {
+        let (mut chunks, mut chunk) = (self.layout.chunks(&self.text), Chunk::default());
+        while chunks.read(&mut chunk)? {
+            if let Some(found) = visit(&Body::new(self, &chunk)?) {
+                return Ok(Some(found));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 
 impl Source for Csv {
     fn names(&self) -> &[String] {
-        &self.names
+        &self.layout.names
     }
 
     fn kind(&self, column: usize) -> Result<Kind, Error> {
-        if let Some(kind) = *self.early_kinds.get(column).ok_or(Error::NoSuchColumn { column })? {
-            return Ok(kind);
-        }
-        let kinds = match self.late_kinds.get() {
-            Some(kinds) => kinds,
-            None => types::late(self).map(|kinds| self.late_kinds.get_or_init(|| kinds))?,
-        };
-        Ok(kinds[column].unwrap_or(Kind::Number))
+        Ok(self.style(column, |_| true)?.kind)
     }
 
     fn rows(&self) -> Option<usize> {
@@ -110,19 +124,33 @@ impl Source for Csv {
     }
 
     fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
-        scan::scan(self, requests, visit)
+        match self.cache.replay(requests, visit) {
+            Some(replayed) => replayed.map_err(|cause| self.input().failed(cause)),
+            None => scan::scan(self, requests, visit),
+        }
     }
 
     fn lines(&self, indexes: &[usize]) -> Vec<usize> {
-        let (mut passed, mut lines) = (0, Vec::with_capacity(indexes.len()));
+        let mut lines = Vec::with_capacity(indexes.len());
+        let mut passed = 0;
         // If the file can no longer be read, the results that this is for go without lines.
-        let _ = self.walk(|records| {
-            while indexes.get(lines.len()) == Some(&passed) {
-                lines.push(records.line());
+        let _ = self.walk(|body| {
+            let (mut line, mut counted) = (body.chunk.first_line, 0);
+            while let Some(&row) = indexes
+                .get(lines.len())
+                .and_then(|index| body.grid.rows.get(index.checked_sub(passed)?))
+            {
+                let start = body.grid.start(row).max(counted);
+                (line, counted) = (line + line_breaks(&body.chunk.text[counted..start]), start);
+                lines.push(line);
             }
-            passed += 1;
-            lines.len() < indexes.len()
+            passed += body.grid.rows.len();
+            (lines.len() == indexes.len()).then_some(())
         });
         lines
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        notes::all(self)
     }
 }

@@ -36,6 +36,8 @@ pub(super) fn write(table: &ResultTable, out: &mut dyn Write) -> io::Result<()> 
 
 /// Text that neither a terminal nor a spreadsheet takes for a command.
 fn inert(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let is_command = text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.bytes().skip(1).all(|byte| byte.is_ascii_digit() || b".,%".contains(&byte));
+    let guard = if is_command { "'" } else { "" };
     format!("{guard}{}", printable(text))
 }

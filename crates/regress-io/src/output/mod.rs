@@ -1,5 +1,6 @@
 //! Reports in each output format.
 
+mod beside;
 mod csv;
 mod json;
 mod latex;
@@ -7,6 +8,7 @@ mod markdown;
 
 use std::io::{self, Write};
 
+pub use beside::input_columns;
 use regress_inference::report::Report;
 
 /// A way to write a [`Report`].

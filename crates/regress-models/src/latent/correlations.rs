@@ -11,7 +11,7 @@ use regress_linalg::{Cloud, symmetric};
 use super::variables::{Variable, Variables};
 use super::{LatentPair, PairKind, Polychoric, pair};
 use crate::correlation::chosen_columns;
-use crate::sample::{Sample, missing_rows};
+use crate::sample::{Sample, data_warnings};
 use crate::{Error, Model, Warning};
 
 /// The latent correlations of every pair of some columns. See [`Polychoric`].
@@ -115,7 +115,7 @@ impl LatentCorrelations {
                 *sum += rows.squares(&pair.influences(&columns));
             }
         })?;
-        let mut warnings = missing_rows(&design, &variables.tally);
+        let mut warnings = data_warnings(&design, &variables.tally, data);
         warnings.extend(pairs.iter().filter_map(|pair| pair.warning(&names)));
         let finished = |(pair, variance): (pair::Pair, f64)| LatentPair {
             robust_std_error: if pair.result.std_error.is_nan() {

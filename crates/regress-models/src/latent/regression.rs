@@ -17,7 +17,7 @@ use super::Polychoric;
 use super::correlations::{made_valid, treatment};
 use super::pair::{self, Pair};
 use super::variables::{Variable, Variables};
-use crate::sample::{Sample, missing_rows};
+use crate::sample::{Sample, data_warnings};
 use crate::summary::{estimate, test_statistics};
 use crate::{Error, Fit, Fitted, IntervalKind, Predictions, Residuals, Warning};
 
@@ -143,7 +143,7 @@ pub(super) fn fit(
         });
     }
     let pairs = pair::estimate(&variables, settings.is_full)?;
-    let mut warnings = missing_rows(&design, &variables.tally);
+    let mut warnings = data_warnings(&design, &variables.tally, data);
     warnings.extend(pairs.iter().filter_map(|pair| pair.warning(&names)));
 
     let mut correlations = MultivariateNormal::matrix_of(

@@ -7,7 +7,7 @@ use regress_formula::{DesignSpec, Purpose, Reader, Tally, Weights};
 use regress_linalg::{CrossProducts, JointLeastSquares};
 
 use super::Linear;
-use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, missing_rows};
+use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, data_warnings};
 use crate::{Error, Fit, Warning};
 
 /// The fit of each response, and a root of their residuals' sums of products.
@@ -32,7 +32,7 @@ pub(super) fn fit_each(design: Arc<DesignSpec>, data: &dyn Source) -> Result<Fit
         });
     let (joint, sums, dependencies) = solved.map_err(|error| error.named(&design))?;
 
-    let mut warnings = missing_rows(&design, &tally);
+    let mut warnings = data_warnings(&design, &tally, data);
     warnings
         .extend(dependencies.iter().map(|dependency| Warning::aliased(design.names(), dependency)));
     let sample = Sample::new(&design, &tally, source.cloud(&sums, &alongside));

@@ -19,7 +19,8 @@ pub fn cluster_codes(data: &dyn Source, column: &str) -> Result<Vec<u32>, Error>
     /// Identifiers from here on are told apart only as text.
     const INEXACT: f64 = (1_u64 << 53) as f64;
     let place = find_column(data.names(), column)?;
-    let is_number = data.kind(place)? == Kind::Number;
+    let kind = data.kind(place)?;
+    let is_number = kind == Kind::Number;
     let (mut codes, mut by_name, mut by_bits) =
         (Vec::new(), HashMap::<String, u32>::default(), HashMap::default());
     let mut code = |name: &str| {
@@ -27,7 +28,7 @@ pub fn cluster_codes(data: &dyn Source, column: &str) -> Result<Vec<u32>, Error>
         let next = by_name.len() as u32;
         *by_name.entry(number.map_or_else(|| name.to_owned(), number_label)).or_insert(next)
     };
-    data.scan(&[Request { column: place, reading: Reading::As(Kind::Label) }], &mut |batch| {
+    data.scan(&[Request { column: place, reading: Reading::Levels(kind) }], &mut |batch| {
         let view = batch.columns()[0];
         if let View::Labels { codes: own, names } = view {
             let mut known = vec![None; names.len()];

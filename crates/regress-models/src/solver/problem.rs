@@ -8,7 +8,7 @@ use regress_linalg::{Basis, Cloud, CrossProducts, Decomposition, Extended, Preci
 
 use super::rows::Segment;
 use super::{Curvature, Evaluation, Quality, Request, Responses, Rows, Search, Stop, Sweep};
-use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, missing_rows};
+use crate::sample::{CloudSource, Sample, check_design, check_enough_rows, data_warnings};
 use crate::{Error, Warning};
 
 /// Up to this many rows are encoded once and kept. They are then at most one segment.
@@ -95,7 +95,7 @@ impl<'a> Problem<'a> {
             .flat_map(|(_, term)| term.columns.clone());
         let counts = levels.map(|column| stride as f64 * decomposition.sums.squares(column));
         let least_rows = counts.fold(tally.used as f64, f64::min);
-        let mut warnings = missing_rows(design, &tally);
+        let mut warnings = data_warnings(design, &tally, data);
         warnings.extend(
             decomposition
                 .dependencies()

@@ -207,7 +207,7 @@ fn a_marginal_effect_is_the_slope_of_the_predictions_in_every_model() {
     let mixed = data("mixed");
     let moved = |step: f64| {
         let (mut table, x) = (mixed.clone(), mixed.numbers("x").unwrap());
-        table.replace("x", Column::Numbers(x.iter().map(|x| x + step).collect()));
+        table.replace("x", Column::from_iter(x.iter().map(|x| x + step)));
         table
     };
     let fits: [AnyFit; 4] = [
