@@ -1,10 +1,10 @@
 # References for two large public data sets, which the repository does not hold.
-# Arguments: common.R, the tests' reference folder, the folder of diamonds.csv and ames.csv.
+# Arguments: common.R, the tests' reference folder, and a folder with real/diamonds.csv and real/ames.csv.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 source(arguments[1])
 tables <- lapply(c(diamonds = "diamonds.csv", ames = "ames.csv"), function(name) {
-  read_table(file.path(arguments[3], name))
+  read_table(file.path(arguments[3], "real", name))
 })
 case <- function(name, ...) linear_case(name, tables[[name]], ...)
 

@@ -14,7 +14,7 @@ use clap::Parser;
 enum Task {
     /// Regenerate the tests' reference results with R and mpmath
     References {
-        /// A folder with diamonds.csv and ames.csv, to regenerate their results too
+        /// The folder of public data that tests/real_data.rs describes, to regenerate its results too
         #[arg(long, value_name = "DIR")]
         real_data: Option<PathBuf>,
     },
@@ -28,6 +28,8 @@ enum Task {
         /// Time only the workloads whose names contain this
         filter: Option<String>,
     },
+    /// Time the program on large files beside polars, and measure its memory on 2 GB
+    Files,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -35,5 +37,6 @@ fn main() -> anyhow::Result<()> {
         Task::References { real_data } => references::run(real_data.as_deref()),
         Task::Accuracy { dir } => accuracy::run(&dir),
         Task::Peers { filter } => peers::run(&filter.unwrap_or_default()),
+        Task::Files => peers::files(),
     }
 }

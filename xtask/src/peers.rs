@@ -81,6 +81,25 @@ pub(crate) fn run(filter: &str) -> Result<()> {
     Ok(())
 }
 
+/// Times the program from a file to its report.
+pub(crate) fn files() -> Result<()> {
+    output(Command::new(env!("CARGO")).args([
+        "build",
+        "--quiet",
+        "--release",
+        "--package",
+        "regress-cli",
+    ]))?;
+    let program = std::env::current_exe()?.with_file_name("regress");
+    print!(
+        "{}",
+        output(
+            Command::new(python("peers")?).arg(in_repository("xtask/peers/files.py")).arg(program)
+        )?
+    );
+    Ok(())
+}
+
 fn milliseconds(seconds: f64) -> String {
     if seconds < 1e-4 { format!("{:.4}", seconds * 1e3) } else { significant(seconds * 1e3, 3) }
 }

@@ -21,6 +21,7 @@ pub(crate) fn run(real_data: Option<&Path>) -> Result<()> {
     }
     if let Some(folder) = real_data {
         r("real_data.R", &[&tests, folder])?;
+        r("wild_data.R", &[&tests, folder])?;
     }
 
     let python = python("references")?;

@@ -5,6 +5,7 @@ use std::fmt;
 use regress_inference::report::{Notice, significant};
 use regress_linalg::Dependency;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// Something about a fit or its predictions that changes how to read them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +111,10 @@ impl Warning {
     pub fn similar_labels(term: &str, labels: &[String]) -> Option<Self> {
         let mut firsts = foldhash::HashMap::default();
         let pair = |label| {
-            let key: String = str::trim_end_matches(label, '.').split_whitespace().collect();
+            let key: String = str::trim_end_matches(label, '.')
+                .nfkc()
+                .filter(|character| !character.is_whitespace())
+                .collect();
             let first: &str = firsts.entry(key.to_lowercase()).or_insert(label);
             (first != label).then(|| [first.to_owned(), label.to_owned()])
         };

@@ -37,7 +37,9 @@
 //! ```
 //!
 //! The features `ndarray`, `nalgebra` and `faer` let [`Model::fit_matrix`] take those crates'
-//! matrices, in either memory order.
+//! matrices, in either memory order. [`ReadOptions`] opens workbooks and Parquet files with the
+//! features `xlsx` and `parquet`, and `arrow` adds record batches. [`Table::from_rows`] takes
+//! whatever serde serializes.
 //!
 //! # Check a fit, and test it with robust errors
 //!
@@ -103,4 +105,5 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/inference.md")]
+#[doc = include_str!("../../../docs/files.md")]
 struct Manual;

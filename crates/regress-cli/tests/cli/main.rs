@@ -4,6 +4,7 @@ mod cases;
 mod categorical;
 mod commands;
 mod examining;
+mod files;
 mod glm;
 
 use std::io::Write;

@@ -42,7 +42,7 @@ pub(super) fn find(sample: &[u8]) -> u8 {
     // Spaces occur in text too, so they must uncover numbers that the delimiter leaves hidden.
     let spaces = Split::new(sample, SPACES);
     if spaces.agreeing >= best.map_or(1, |best| best.agreeing.max(1))
-        && spaces.values() > best.unwrap_or(&splits[3]).values()
+        && 4 * spaces.values() > 5 * best.unwrap_or(&splits[3]).values()
     {
         SPACES
     } else {

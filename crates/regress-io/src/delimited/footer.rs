@@ -132,25 +132,35 @@ impl Tail<'_, '_> {
         self.csv.layout.typed.get(column) == Some(&true)
     }
 
+    /// Whether a blank line sets a row apart, in a file that does not have one after every row.
     fn is_after_blank(&self, place: usize) -> bool {
-        place > 0 && self.body.filled(self.rows()[place - 1]).next().is_none()
+        let is_blank = |back| {
+            place
+                .checked_sub(back)
+                .is_some_and(|place| self.body.filled(self.rows()[place]).next().is_none())
+        };
+        is_blank(1) && (is_blank(2) || !is_blank(3) && place > 2)
+    }
+
+    /// A row's first word and its column, unless that is a label of other rows too.
+    fn own_word(&self, place: usize) -> Option<(usize, &[u8])> {
+        let is_word = |(_, cell): &(_, &[u8])| {
+            Class::of(cell) == Class::Word && !self.csv.is_stated_missing(cell)
+        };
+        let (column, word) = self.body.filled(self.rows()[place]).find(is_word)?;
+        self.rows()[..place]
+            .iter()
+            .all(|&other| self.body.grid.cell(other, column) != word)
+            .then_some((column, word))
     }
 
     fn look(&self, place: usize) -> Look {
         let (row, width) = (self.rows()[place], self.csv.layout.names.len());
-        let Some((column, first)) = self.body.filled(row).next() else { return Look::Blank };
+        let Some((start, _)) = self.body.filled(row).next() else { return Look::Blank };
         if is_rule(self.body.grid.cells(row)) {
             return Look::Note;
         }
-        let is_label = || {
-            self.rows()[..place].iter().any(|&other| self.body.grid.cell(other, column) == first)
-        };
-        if !matches!(Class::of(first), Class::Word)
-            || self.csv.is_stated_missing(first)
-            || is_label()
-        {
-            return Look::Data;
-        }
+        let Some((column, first)) = self.own_word(place) else { return Look::Data };
         let has_values = self
             .body
             .filled(row)
@@ -166,6 +176,7 @@ impl Tail<'_, '_> {
         match () {
             () if has_values && TOTALS.contains(&&*heading) => Look::Total,
             () if has_values && SUMMARIES.contains(&&*heading) => Look::Summary,
+            () if column > start => Look::Data,
             () if is_marked || is_prose && self.is_typed(column) && (is_narrow || !has_values) => {
                 Look::Note
             }
@@ -186,17 +197,20 @@ impl Tail<'_, '_> {
     /// Whether a row that is labelled as a total or a summary is one.
     fn sums_up(&self, place: usize, look: Look) -> Result<bool, Error> {
         let row = self.rows()[place];
-        let Some((column, label)) = self.body.filled(row).next() else { return Ok(false) };
-        let agrees = |(column, _)| {
-            self.compare(place, column)
-                .is_some_and(|(is_sum, is_mean)| is_mean || is_sum && look == Look::Total)
+        let Some((column, label)) = self.own_word(place) else { return Ok(false) };
+        let comparisons: Vec<_> =
+            self.body.filled(row).filter_map(|(column, _)| self.compare(place, column)).collect();
+        // One number may be near its column's mean by chance, but hardly at its sum.
+        let agrees = match look {
+            Look::Total => comparisons.iter().any(|&(is_sum, is_mean)| is_sum || is_mean),
+            _ => !comparisons.is_empty() && comparisons.iter().all(|&(_, is_mean)| is_mean),
         };
         // A longer file has shown that no other row nearby has the label.
         let is_long = self.body.chunk.first_line > self.csv.layout.first_line();
         if self.is_typed(column)
             || self.is_after_blank(place)
             || is_long && look == Look::Total
-            || self.body.filled(row).any(agrees)
+            || agrees
         {
             return Ok(true);
         }
@@ -228,14 +242,13 @@ impl Tail<'_, '_> {
                 (own.value(decimal)?, self.rows()[..place].iter().filter_map(numeral));
             let values = above.map(|numeral| numeral.value(decimal)).collect::<Option<Vec<_>>>()?;
             let sum: f64 = values.iter().sum();
-            let is_near = |other: f64, share: f64| (value - other).abs() <= share * other.abs();
+            let mean = sum / values.len() as f64;
+            let reach = values.iter().map(|other| (other - mean).abs()).fold(0.0, f64::max);
+            // These allow for rounding.
+            let is_sum = (value - sum).abs() <= 1e-4 * sum.abs();
+            let is_mean = (value - mean).abs() <= 1e-2 * reach && values.len() >= FEWEST_ADDED;
             let is_new = values.len() > 1 && !values.contains(&value);
-            is_new.then(|| {
-                (
-                    is_near(sum, 1e-4),
-                    is_near(sum / values.len() as f64, 1e-3) && values.len() >= FEWEST_ADDED,
-                )
-            })
+            is_new.then_some((is_sum, is_mean))
         };
         under(Decimal::Point)
             .filter(|&(is_sum, is_mean)| is_sum || is_mean)

@@ -184,7 +184,8 @@ impl<'a> Sample<'a> {
         let mut best = None;
         for (place, line) in self.lines.iter().enumerate() {
             let is_outranked = best.is_some_and(|(_, Reverse(best)): (_, Reverse<usize>)| {
-                self.lines[best].filled() >= line.filled()
+                self.lines[best].filled() > 1 && self.lines[best].blanks == line.blanks
+                    || self.lines[best].filled() >= line.filled()
             });
             let is_numbered = self.is_data(line) && !is_outranked && self.is_numbered(line);
             // One row with a number may be a remark such as `Year,2020`, but not three, nor numbers alone.
@@ -202,6 +203,8 @@ impl<'a> Sample<'a> {
                 let rank = (
                     line.cells.len() == self.width,
                     names,
+                    // The name of a group stands over its first column only.
+                    line.used(),
                     !line.is_remark(),
                     line.blanks,
                     is_later.then_some(place),

@@ -131,7 +131,10 @@ pub(super) fn all(csv: &Csv) -> Vec<Note> {
             (!examples.is_empty()).then(|| fact(format!("{lead}: {}{more}.", examples.join(", ")))),
         );
     }
-    notes.extend(of(Taken::AsUnreadable).map(|(_, error)| doubt(error.clone())));
+    notes.extend(
+        of(Taken::AsUnreadable)
+            .map(|(_, error)| doubt(error.replace("\n  help: ", "; ").replace("\n  ", ": "))),
+    );
 
     let survey = lock(&csv.survey);
     notes.extend(

@@ -50,11 +50,13 @@ fn too_large() -> io::Error {
 fn check_size(input: &Input) -> io::Result<()> {
     let mut archive = zip::ZipArchive::new(BufReader::new(input.reader(0)))?;
     let mut room = MOST_BYTES;
-    if archive.decompressed_size().is_some_and(|stated| stated > room.into()) {
-        return Err(too_large());
-    }
     for index in 0..archive.len() {
-        let size = io::copy(&mut archive.by_index(index)?.take(room + 1), &mut io::sink())?;
+        let entry = archive.by_index(index)?;
+        let size = if entry.size() > room {
+            entry.size()
+        } else {
+            io::copy(&mut entry.take(room + 1), &mut io::sink())?
+        };
         room = room.checked_sub(size).ok_or_else(too_large)?;
     }
     Ok(())

@@ -7,7 +7,7 @@ use regress_stats::prelude::*;
 use crate::compare::{close, close_above};
 use crate::support::normals;
 
-fn config(cases: u32) -> ProptestConfig {
+pub(crate) fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
