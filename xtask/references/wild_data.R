@@ -7,8 +7,8 @@ read <- function(name, ..., header = TRUE, sep = ",") {
   data <- read.table(file.path(arguments[3], "wild", name), ..., header = header, sep = sep, check.names = FALSE, strip.white = TRUE, comment.char = "")
   data[names(data) != ""]
 }
-case <- function(name, formula, ..., tidy = identity, lines = NULL, rows = 1:3) {
-  c(linear_case(name, tidy(read(name, ...)), formula, rows = rows), list(lines = lines))
+case <- function(name, formula, ..., tidy = identity, lines = NULL) {
+  c(linear_case(name, tidy(read(name, ...)), formula), list(lines = lines))
 }
 numbers <- function(text, from, to) as.numeric(gsub(from, to, text, fixed = TRUE))
 
@@ -28,5 +28,5 @@ write_cases(file.path(arguments[2], "wild_data.json"), list(
   case("mesquite.dat", "weight ~ .", sep = ""),
   case("measurements.csv", "consume ~ distance + temp_inside + gas_type"),
   case("Algerian_forest_fires.csv", "FWI ~ RH + Rain + Classes", nrows = 122, lines = c(2, 123)),
-  case("GLB.Ts_dSST.csv", "`J-D` ~ Year + Jan", skip = 1, nrows = 24, na.strings = "*******", lines = c(3, 26), rows = 2:4)
+  case("GLB.Ts_dSST.csv", "`J-D` ~ Year + Jan", skip = 1, nrows = 24, na.strings = "*******", lines = c(3, 26))
 ))

@@ -5,6 +5,7 @@
 //! the files that `xtask/references/wild_data.R` names, as their publishers saved them.
 
 #[path = "suite/compare.rs"]
+#[expect(dead_code, reason = "the suite uses the rest")]
 mod compare;
 
 use std::path::PathBuf;

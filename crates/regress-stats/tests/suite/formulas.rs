@@ -23,7 +23,7 @@ fn errors_point_at_the_place_and_say_what_to_do() {
         "y ~ x - z",
         "y ~ x + 2015",
         "y ~ flags",
-        "y ~ X",
+        "y ~ xx",
         "y ~ rainfall",
         "y ~ dose (mg)",
         "y ~ body mass",

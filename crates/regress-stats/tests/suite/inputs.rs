@@ -65,8 +65,8 @@ fn bad_weights_are_refused_at_their_row() {
         &["`w`", "row 3", "weights"],
     );
     assert_mentions(
-        &message(Ols::new().weights("W").fit("y ~ 1", &data([1.0; 3]))),
-        &["`W`", "`w`"],
+        &message(Ols::new().weights("ww").fit("y ~ 1", &data([1.0; 3]))),
+        &["`ww`", "`w`"],
     );
 }
 

@@ -101,7 +101,7 @@ fn new_data_that_the_model_cannot_read_is_an_error_that_names_the_place() {
         &message(fit.predict(&csv("x,g\n1,a\n0,b\n"))),
         &["`log(x)`", "infinite", "row 2, line 3"],
     );
-    assert_mentions(&message(fit.predict(&csv("X,g\n1,a\n"))), &["`x`", "did you mean `X`"]);
+    assert_mentions(&message(fit.predict(&csv("x1,g\n1,a\n"))), &["`x`", "`x1`"]);
     assert_mentions(&message(fit.predict(&csv("x,g\none,a\n"))), &["`x`", "\"one\""]);
     assert_mentions(
         &message(fit.predict(&Table::new().with("x", ["1"]).unwrap().with("g", ["a"]).unwrap())),

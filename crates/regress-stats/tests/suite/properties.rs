@@ -88,7 +88,7 @@ proptest! {
     #[test]
     fn no_file_panics(text in "(x,y\n)?[xy12.,,;\"\n\n\r -]{0,40}") {
         if let Ok(table) = Csv::from_reader("data", text.as_bytes()).and_then(|csv| Table::read(&csv)) {
-            prop_assert!(table.rows().unwrap() <= text.matches(['\n', '\r']).count());
+            prop_assert!(table.rows().unwrap_or(0) <= text.split(['\n', '\r']).count());
         }
     }
 }

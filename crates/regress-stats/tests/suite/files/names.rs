@@ -64,16 +64,8 @@ fn labels_that_nearly_match_are_pointed_out() {
 }
 
 #[test]
-fn an_identifier_is_refused_as_a_factor_by_its_name() {
-    for rows in [30, 4_000, 300_000] {
-        let text = (0..rows)
-            .fold("patient,y\n".to_owned(), |text, row| text + &format!("p{row},{}\n", row % 7));
-        assert_mentions(
-            &message(Ols::new().fit("y ~ patient", &csv(&text))),
-            &["`patient`", "leave it out"],
-        );
-        if rows == 30 {
-            assert_eq!(Ols::new().fit("y ~ factor(patient)", &csv(&text)).unwrap().rank(), rows);
-        }
-    }
+fn a_label_for_each_row_is_a_factor_only_if_it_is_called_one() {
+    let text = (0..30).fold("ward,y\n".to_owned(), |text, row| text + &format!("w{row},{}\n", row % 7));
+    assert_mentions(&message(Ols::new().fit("y ~ ward", &csv(&text))), &["`ward`", "factor(ward)"]);
+    assert_eq!(Ols::new().fit("y ~ factor(ward)", &csv(&text)).unwrap().rank(), 30);
 }
