@@ -207,6 +207,7 @@ fn numbers(array: &dyn Array) -> Option<Vec<f64>> {
     };
     match array.data_type() {
         DataType::Null => Some(vec![f64::NAN; array.len()]),
+        DataType::Float64 => any_of!(Float64Type => |value| value),
         DataType::Date64 => any_of!(Date64Type => |ticks| in_units(ticks, SECONDS_PER_DAY * 1_000)),
         DataType::Timestamp(unit, _) | DataType::Duration(unit) => any_of!(
             TimestampSecondType, TimestampMillisecondType, TimestampMicrosecondType, TimestampNanosecondType,
@@ -229,7 +230,7 @@ fn numbers(array: &dyn Array) -> Option<Vec<f64>> {
             any_of!(Int64Type, UInt64Type => |value| value as f64)
         }
         _ => any_of!(
-            Float64Type, Float32Type, Float16Type, Int8Type, Int16Type, Int32Type, UInt8Type, UInt16Type,
+            Float32Type, Float16Type, Int8Type, Int16Type, Int32Type, UInt8Type, UInt16Type,
             UInt32Type, Date32Type => |value| value.into()
         ),
     }

@@ -169,10 +169,11 @@ impl Description {
             .numbers("max", "", Style::Estimate, end(false))
             .numbers("levels", "", Style::Count, columns().map(levels))
             .text("range", "Range", columns().map(ColumnSummary::contents));
+        let count = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let similar =
             columns().filter_map(|column| Warning::similar_labels(&column.name, &column.labels));
         Report {
-            title: format!("{} rows, {} columns", self.rows, self.columns.len()),
+            title: format!("{}, {}", count(self.rows, "row"), count(self.columns.len(), "column")),
             properties: vec![("rows", Property::Count(self.rows as f64))],
             warnings: similar.map(|warning| Notice::from(&warning)).collect(),
             sections: vec![Section::Table(table)],

@@ -52,7 +52,7 @@ fn predictions_can_keep_the_inputs_columns_as_harmless_text() {
         "x,y\n0,1\n1,3\n2,5\n",
     )
     .succeeded();
-    let new = "id,who,estimate,x\n007,=SUM(A1),-2.5,1\n008,NA,3,\n009,\"@a, b\",4,2\n";
+    let new = "id,who,estimate,x\n007,=SUM(A1),-2.5,1\n008,NA,-1E-05,\n009,@1,1.10,2\n";
     let kept = |keep: &[&str], width| {
         let out =
             run_in(folder.path(), &[&["predict", "m.json", "-"], keep].concat(), new).succeeded();
@@ -66,8 +66,8 @@ fn predictions_can_keep_the_inputs_columns_as_harmless_text() {
         [
             "id|who|estimate_|x|estimate",
             "007|'=SUM(A1)|-2.5|1|3.0",
-            "008|NA|3||",
-            "009|'@a, b|4|2|5.0"
+            "008|NA|-1E-05||",
+            "009|'@1|1.10|2|5.0"
         ]
     );
     assert_eq!(kept(&["--keep", "X,id"], 3)[..2], ["x|id|estimate", "1|007|3.0"]);

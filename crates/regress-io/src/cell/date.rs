@@ -8,7 +8,7 @@ use regress_data::{days, hours};
 use crate::DateOrder;
 
 /// Dates with the month in words, which need no order stated. A month alone stands for its first day.
-const WORDED: [&str; 11] = [
+const WORDED: [&str; 13] = [
     "%d %B %Y",
     "%d %b %Y",
     "%d-%b-%Y",
@@ -20,6 +20,8 @@ const WORDED: [&str; 11] = [
     "%b %d %Y",
     "%B %Y",
     "%b %Y",
+    "%d %b %y",
+    "%b-%y",
 ];
 
 /// No date with a time and a zone is longer.
@@ -46,6 +48,15 @@ pub(crate) fn date(text: &[u8], order: DateOrder) -> Option<f64> {
     if let Some(value) = in_digits(text, order).and_then(with_time) {
         return Some(value);
     }
+    // A weekday adds nothing.
+    let is_weekday =
+        |length: &usize| text[*length..].starts_with(b",") || text[*length..].starts_with(b" ");
+    let weekday = ["%A", "%a"]
+        .iter()
+        .filter(|_| text.first().is_some_and(u8::is_ascii_uppercase))
+        .filter_map(|pattern| Some(BrokenDownTime::parse_prefix(pattern, text).ok()?.1))
+        .find(is_weekday);
+    let text = weekday.map_or(text, |length| text[length + 1..].trim_ascii_start());
     let has_month = text.windows(3).any(|three| three.iter().all(u8::is_ascii_alphabetic));
     WORDED.iter().filter(|_| has_month).find_map(|pattern| with_time(in_words(text, pattern)?))
 }
@@ -53,12 +64,30 @@ pub(crate) fn date(text: &[u8], order: DateOrder) -> Option<f64> {
 /// Whether a date's value depends on the order.
 pub(crate) fn needs_order(text: &[u8]) -> bool {
     let (_, count) = digits(text);
-    (1..=2).contains(&count) && text.get(count + 1).is_some_and(u8::is_ascii_digit)
+    (1..=2).contains(&count)
+        && text
+            .get(count + 1..)
+            .is_some_and(|rest| (1..=2).contains(&digits(rest.trim_ascii_start()).1))
 }
 
-/// A cell's hours since midnight.
+/// Whether a cell is a date, or a date and a time that cannot be read, as with a zone's name.
+pub(crate) fn is_datelike(text: &[u8]) -> bool {
+    let has_time = |(_, rest): (_, &[u8])| rest.get(1..).and_then(clock).is_some();
+    DateOrder::ALL
+        .into_iter()
+        .any(|order| date(text, order).is_some() || in_digits(text, order).is_some_and(has_time))
+}
+
+/// A cell's hours since midnight, or the hours of a longer span such as `25:30`.
 pub(crate) fn time(text: &[u8]) -> Option<f64> {
-    clock(text).filter(|(_, rest)| rest.is_empty()).map(|(time, _)| hours(time))
+    let alone =
+        |text: &[u8]| clock(text).filter(|(_, rest)| rest.is_empty()).map(|(time, _)| hours(time));
+    match digits(text) {
+        (whole @ 24.., count) if text[count..].starts_with(b":") => {
+            Some(f64::from(whole) + alone(&[b"0", &text[count..]].concat())?)
+        }
+        _ => alone(text),
+    }
 }
 
 /// The number that up to four digits at the start of some text make, and how many they are.
@@ -72,10 +101,24 @@ fn in_digits(text: &[u8], order: DateOrder) -> Option<(Date, &[u8])> {
     let first = digits(text);
     let (&separator, rest) =
         text[first.1..].split_first().filter(|(byte, _)| b"-/.".contains(byte))?;
+    let after_point =
+        |rest| <[u8]>::strip_prefix(rest, b" ").filter(|_| separator == b'.').unwrap_or(rest);
+    let rest = after_point(rest);
     let second = digits(rest);
     let (third, rest) = match &rest[second.1..] {
         [] if (first.1, separator, second.1) == (4, b'-', 2) => ((1, 2), &[][..]),
-        [again, rest @ ..] if *again == separator => (digits(rest), &rest[digits(rest).1..]),
+        [] if (separator, second.1) == (b'/', 4) => {
+            return Some((
+                Date::new(second.0, first.0.try_into().ok()?, 1)
+                    .ok()
+                    .filter(|_| (1900..2100).contains(&second.0))?,
+                &[],
+            ));
+        }
+        [again, rest @ ..] if *again == separator => {
+            let rest = after_point(rest);
+            (digits(rest), &rest[digits(rest).1..])
+        }
         _ => return None,
     };
     let [year, month, day] = match (order, first.1) {

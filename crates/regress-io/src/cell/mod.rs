@@ -34,7 +34,7 @@ impl Class {
             _ if truth(text).is_some() => Self::Boolean,
             _ if !text.iter().any(u8::is_ascii_digit) => Self::Word,
             _ if Numeral::new(text).is_some() => Self::Number,
-            _ if date::readings(text).iter().any(Option::is_some) => Self::Date,
+            _ if date::is_datelike(text) => Self::Date,
             _ if date::time(text).is_some() => Self::Time,
             _ if number::is_numberlike(text) => Self::Numberlike,
             _ if number::is_measurement(text) => Self::Measurement,
@@ -50,7 +50,7 @@ impl Class {
 
 /// Whether a cell is missing in a column of any type.
 pub(crate) fn is_missing(text: &[u8]) -> bool {
-    matches!(text, b"" | b"NA")
+    matches!(text, b"" | b"NA" | b"#N/A" | b"<NA>" | b"\\N")
 }
 
 /// Whether a cell is missing in a column that does not hold text. Among text, these are categories.

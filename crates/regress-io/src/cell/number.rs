@@ -67,7 +67,9 @@ impl Numeral {
             }
         }
 
-        let (mantissa, exponent) = match rest.split_once(['e', 'E']) {
+        let fortran =
+            || rest.split_once(['d', 'D']).filter(|(_, exponent)| exponent.starts_with(['+', '-']));
+        let (mantissa, exponent) = match rest.split_once(['e', 'E']).or_else(fortran) {
             Some((mantissa, exponent)) => {
                 (mantissa, exponent.replace('−', "-").parse::<i16>().ok()?)
             }
@@ -78,7 +80,7 @@ impl Numeral {
             let size = value(mantissa, exponent, decimal)?;
             Some(if is_negative == Some(true) { -size } else { size })
         };
-        let values = [Decimal::Point, Decimal::Comma].map(value);
+        let values = Decimal::BOTH.map(value);
         values.iter().any(Option::is_some).then(|| Self {
             values,
             unit,

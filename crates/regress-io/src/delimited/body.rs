@@ -8,7 +8,7 @@ use super::header::is_rule;
 use super::layout::{Layout, stray_quote};
 use super::notes::{Remarks, Skipped};
 use super::{Csv, footer};
-use crate::cell;
+use crate::cell::{self, Class};
 
 pub(super) struct Body<'a> {
     pub(super) chunk: &'a Chunk,
@@ -35,6 +35,7 @@ impl<'a> Body<'a> {
         for place in 0..rows.len() {
             let row = rows[place];
             let is_usual = row.width() == layout.names.len()
+                && chunk.text.get(body.grid.start(row)) != Some(&b'#')
                 && key.is_none_or(|(column, name)| body.grid.cell(row, column) != &name[..]);
             if is_usual || body.keeps(csv, row, rows[..kept].last().copied())? {
                 rows[kept] = row;
@@ -57,6 +58,14 @@ impl<'a> Body<'a> {
         self.grid.cells(row).enumerate().filter(|(_, cell)| !cell.is_empty())
     }
 
+    /// Whether a row has a number, date or boolean where such belong.
+    pub(super) fn has_values(&self, csv: &Csv, row: Row) -> bool {
+        self.grid
+            .cells(row)
+            .zip(&csv.layout.typed)
+            .any(|(cell, &is_typed)| is_typed && Class::of(cell).is_value())
+    }
+
     pub(super) fn skip(&mut self, reason: Skipped, row: Row) {
         let (chunk, start) = (self.chunk, self.grid.start(row));
         let text = self.filled(row).next().map_or(&[][..], |(_, cell)| cell);
@@ -66,12 +75,15 @@ impl<'a> Body<'a> {
     /// Whether a row that is unusual in some way is data.
     #[cold]
     fn keeps(&mut self, csv: &Csv, row: Row, before: Option<Row>) -> Result<bool, Error> {
-        let Layout { names, header, least_width, is_sheet, .. } = &csv.layout;
+        let Layout { names, header, least_width, is_sheet, typed, .. } = &csv.layout;
         let Some((_, first)) = self.filled(row).next() else {
             // In a single column, a blank line is a missing value, and must keep its row.
             return Ok(row.width() >= names.len());
         };
         let used = self.filled(row).last().map_or(0, |(last, _)| last + 1);
+        let fits = row.width() >= *least_width && (used <= names.len() || *is_sheet);
+        let is_comment =
+            first.starts_with(b"#") && first.get(1).is_none_or(|next| b"# ".contains(next));
         if !header.is_empty()
             && header
                 .iter()
@@ -94,12 +106,12 @@ impl<'a> Body<'a> {
                 ));
             }
             self.skip(Skipped::Header, row);
-        } else if row.width() >= *least_width && (used <= names.len() || *is_sheet) {
-            return Ok(true);
-        } else if first.starts_with(b"#") && first.get(1).is_none_or(|next| b"# ".contains(next))
-            || is_rule(self.grid.cells(row))
+        } else if is_comment && (!fits || typed.contains(&true) && !self.has_values(csv, row))
+            || !fits && is_rule(self.grid.cells(row))
         {
             self.skip(Skipped::Comment, row);
+        } else if fits {
+            return Ok(true);
         } else {
             let (line, width) =
                 (self.line(row), if used > names.len() { used } else { row.width() });
@@ -108,7 +120,9 @@ impl<'a> Body<'a> {
                 names.len(),
                 cell::shown(first)
             );
-            let help = if width > names.len() {
+            let help = if width == names.len() + 1 && line == csv.layout.first_line() {
+                "if the first cells are row names, add a name for them to the header; if a value contains the delimiter, put it in quotes".to_owned()
+            } else if width > names.len() {
                 "put quotes around values that contain the delimiter; --delimiter, --header and --lines say how the table is laid out".to_owned()
             } else {
                 format!(

@@ -41,9 +41,11 @@ pub(super) fn find(sample: &[u8]) -> u8 {
         .filter(|best| best.divided > 0);
     // Spaces occur in text too, so they must uncover numbers that the delimiter leaves hidden.
     let spaces = Split::new(sample, SPACES);
-    if spaces.agreeing >= best.map_or(1, |best| best.agreeing.max(1))
-        && 4 * spaces.values() > 5 * best.unwrap_or(&splits[3]).values()
-    {
+    let (agreeing, values) =
+        (best.map_or(0, |best| best.agreeing), best.unwrap_or(&splits[3]).values());
+    let is_better =
+        |own: usize| 4 * own > 5 * values || spaces.agreeing > agreeing && own >= values.max(1);
+    if spaces.agreeing >= agreeing.max(1) && is_better(spaces.values()) {
         SPACES
     } else {
         best.map_or(b',', |best| best.delimiter)
@@ -78,6 +80,7 @@ impl<'a> Split<'a> {
 
     fn values(&self) -> usize {
         let cells = self.grid.rows.iter().flat_map(|&row| self.grid.cells(row));
+        let cells = cells.filter(|cell| !cell.ends_with(b","));
         cells
             .filter(|cell| {
                 !matches!(Class::of(cell), Class::Missing | Class::Word | Class::Numberlike)

@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::grid::{Grid, Row, SPACES};
+use crate::ReadOptions;
 use crate::cell::{Class, digits};
 
 /// Words that stand under a column's name, and are not a value in it.
-const UNITS: &str = "- – mm cm m km nm um in inch inches ft feet mi mg g kg t lb lbs pounds oz ml l s sec ms min h hr hours \
+const UNITS: &str = "- – mm cm m km nm um in inch inches ft feet mi mg g kg t lb lbs pounds oz ml l s sec ms min h hr hours seconds minutes knots \
     d days yr years k c f degc deg pa kpa bar psi v mv a ma w kw kwh j kj n hz mol ppm ppb rpm mph mpg usd eur gbp pct percent \
     count unit units int integer float double number numeric real string text date";
 
@@ -58,7 +59,12 @@ pub(super) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub(super) fn new(grid: &Grid<'a>, first_line: usize, delimiter: u8) -> Self {
+    pub(super) fn new(
+        grid: &Grid<'a>,
+        first_line: usize,
+        delimiter: u8,
+        options: &ReadOptions,
+    ) -> Self {
         let (mut lines, mut blanks, mut number, mut counted) = (Vec::new(), 0, first_line, 0);
         for &row in &grid.rows {
             number += super::line_breaks(&grid.text[counted..grid.start(row)]);
@@ -74,7 +80,12 @@ impl<'a> Sample<'a> {
                     row,
                     number,
                     blanks,
-                    classes: cells.iter().map(|cell| Class::of(cell)).collect(),
+                    classes: cells
+                        .iter()
+                        .map(|cell| {
+                            if options.is_missing(cell) { Class::Missing } else { Class::of(cell) }
+                        })
+                        .collect(),
                     cells,
                 });
             }
@@ -100,6 +111,17 @@ impl<'a> Sample<'a> {
         };
         let typed = (0..width).map(is_typed).collect();
         let fullest = later.iter().map(|line| line.filled()).max().unwrap_or(0);
+        // Above plain numbers, `10mg` is a name.
+        let is_usual =
+            |column: usize| later.iter().any(|line| line.classes[column] == Class::Measurement);
+        let unusual: Vec<_> = (0..width).filter(|&column| !is_usual(column)).collect();
+        for line in lines.iter_mut().filter(|line| line.cells.len() == width) {
+            for &column in &unusual {
+                if line.classes[column] == Class::Measurement {
+                    line.classes[column] = Class::Word;
+                }
+            }
+        }
         let mut counts = HashMap::default();
         for line in &lines {
             for (column, &cell) in line
@@ -134,18 +156,20 @@ impl<'a> Sample<'a> {
             && 2 * line.filled() > self.fullest
     }
 
+    /// Whether a cell is a category that other lines have too.
+    fn is_label(&self, line: &Line<'_>, column: usize) -> bool {
+        self.typed.get(column) != Some(&true)
+            && self.counts.get(&(column, line.cells[column])) > Some(&1)
+    }
+
     /// The distinct words of a line that could be names, because they are not among a column's labels.
     fn names(&self, line: &Line<'_>) -> usize {
-        let is_label = |column: usize| {
-            self.typed.get(column) != Some(&true)
-                && self.counts.get(&(column, line.cells[column])) > Some(&1)
-        };
         let columns = (0..line.cells.len())
-            .filter(|&column| line.classes[column] == Class::Word && !is_label(column));
+            .filter(|&column| line.classes[column] == Class::Word && !self.is_label(line, column));
         columns.map(|column| line.cells[column]).collect::<HashSet<_>>().len()
     }
 
-    /// Whether a line's values are names: years, a rising scale, or the 0, 1, 2 of pandas.
+    /// Whether a line's values are names: years, an even scale, or the 0, 1, 2 of pandas.
     fn is_numbered(&self, line: &Line<'_>) -> bool {
         let values = line.cells.iter().zip(&line.classes).filter(|(_, class)| class.is_value());
         let value =
@@ -159,11 +183,13 @@ impl<'a> Sample<'a> {
             values.iter().all(|year| year.fract() == 0.0 && (1800.0..2200.0).contains(year));
         let is_counting = values.len() > 1
             && values.iter().zip(0..).all(|(&value, place)| value == f64::from(place));
+        let steps: Vec<_> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let are_apart =
+            |most: f64| steps.iter().all(|step| (1.0 / most..most).contains(&(step / steps[0])));
         self.names(line) == words
-            && values.is_sorted_by(|a, b| a < b)
             && (is_counting
-                || are_years && (has_corner || values.len() > 1)
-                || has_corner && values.len() > 2)
+                || are_years && are_apart(f64::MAX) && (has_corner || values.len() > 1)
+                || has_corner && values.len() > 2 && are_apart(1.2))
     }
 
     /// The place of the header among the lines, if there is one.
@@ -188,13 +214,17 @@ impl<'a> Sample<'a> {
                     || self.lines[best].filled() >= line.filled()
             });
             let is_numbered = self.is_data(line) && !is_outranked && self.is_numbered(line);
-            // One row with a number may be a remark such as `Year,2020`, but not three, nor numbers alone.
+            // One row with a number may be a remark such as `Year,2020`, but not three, nor a full or wordless one.
             let starts_rows = self.lines[place..].iter().take(3).all(|line| self.is_data(line))
-                || self.is_data(line) && !line.classes.contains(&Class::Word);
+                || self.is_data(line)
+                    && (!line.classes.contains(&Class::Word)
+                        || line.filled() > 2 && line.filled() == self.fullest);
             if starts_rows && !is_numbered {
                 break;
             }
-            if is_full(line) && (is_numbered || self.words(line) > 0) {
+            let is_repeat =
+                best.is_some_and(|(_, Reverse(best))| self.lines[best].cells == line.cells);
+            if !is_repeat && is_full(line) && (is_numbered || self.words(line) > 0) {
                 let names = if is_numbered { line.filled() } else { self.names(line) };
                 // A title or a remark is often as wide as a narrow table, and comes before its header.
                 let is_later = (self.width == 2 || self.is_aligned)
@@ -231,7 +261,9 @@ impl<'a> Sample<'a> {
                 || UNITS.split_whitespace().any(|unit| unit == text)
         };
         let mut cells = line.cells.iter().zip(&line.classes);
+        let has_label = (0..line.cells.len()).any(|column| self.is_label(line, column));
         self.words(line) > 0
+            && !has_label
             && cells.all(|(cell, &class)| {
                 class == Class::Missing || class == Class::Word && is_unit(cell)
             })
@@ -239,7 +271,11 @@ impl<'a> Sample<'a> {
 
     /// Whether a line right under the header says more about the columns, and is not a row.
     pub(super) fn is_subheading(&self, line: &Line<'_>) -> bool {
-        let is_described = self.words(line) >= 3 && self.names(line) == line.filled();
+        let phrases =
+            line.cells.iter().filter(|cell| cell.contains(&b' ') || cell.starts_with(b"{")).count();
+        let is_described = self.words(line) >= 3
+            && self.names(line) == line.filled()
+            && 2 * phrases > line.filled();
         is_rule(line.cells.iter().copied()) || self.is_units(line) || is_described
     }
 

@@ -7,7 +7,7 @@ use regress_data::{Error, Note};
 
 use super::chunks::{Chunk, Chunks, QUOTE_HELP, Text, line_breaks};
 use super::delimiter;
-use super::grid::Grid;
+use super::grid::{Grid, Row};
 use super::header::{Line, Sample};
 use super::notes::{doubt, fact};
 use crate::file::MOST_COLUMNS;
@@ -35,6 +35,11 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn chunks(&self, text: &Text) -> Chunks {
         text.chunks(self.delimiter, self.lines.clone())
+    }
+
+    /// Whether a cell is one of a sheet's own numbers, which owe nothing to how its text is written.
+    pub(super) fn is_typed_number(&self, grid: &Grid<'_>, row: Row, column: usize) -> bool {
+        self.is_sheet && !grid.span(row, column).1
     }
 
     /// The line on which the rows start.
@@ -71,7 +76,7 @@ impl Layout {
         if let Some(&row) = grid.rows.iter().find(|row| row.width() > MOST_COLUMNS) {
             return Err(input.too_wide(Some(line_at(grid.start(row)))));
         }
-        let sample = Sample::new(&grid, start, delimiter);
+        let sample = Sample::new(&grid, start, delimiter, options);
         if sample.lines.is_empty() {
             return Err(match grid.stray_quote {
                 Some(quote) => stray_quote(text, line_at(quote)),
@@ -113,6 +118,13 @@ impl Layout {
                     .take_while(|line| options.first_line.is_none() && sample.is_subheading(line));
                 let rows = header + 1 + below.count();
                 layout.note_skipped("above the header", &sample.lines[..header]);
+                if options.header.is_none()
+                    && sample.words(&sample.lines[header]) == 0
+                    && sample.typed.contains(&true)
+                {
+                    let number = sample.lines[header].number;
+                    layout.notes.push(fact(format!("The numbers on line {number} were taken for names. If they are a row, write --header none.")));
+                }
                 layout.note_skipped("below the header", &sample.lines[header + 1..rows]);
                 (rows, after(&sample.lines[rows - 1]))
             }
@@ -222,11 +234,17 @@ impl Layout {
     /// R leaves the header a cell short. So does a row with a stray delimiter, but R quotes or counts.
     fn has_row_names(&self, grid: &Grid<'_>, header: &Line<'_>, rows: &[Line<'_>]) -> bool {
         let is_quoted = |line: &Line<'_>| grid.span(line.row, 0).1;
-        let is_numbered =
-            |(row, number): (&Line<'_>, usize)| row.cells[0] == number.to_string().as_bytes();
+        let count_from = |first: usize| {
+            rows.iter()
+                .zip(first..)
+                .all(|(row, number)| row.cells[0] == number.to_string().as_bytes())
+        };
         let are_names = is_quoted(header) && rows.iter().all(is_quoted)
-            || self.delimiter != b',' && rows.iter().zip(1..).all(is_numbered);
-        !rows.is_empty() && are_names && rows.iter().all(|row| row.used() == header.cells.len() + 1)
+            || self.delimiter != b',' && (count_from(0) || count_from(1));
+        let width = header.cells.len() + 1;
+        are_names
+            && rows.iter().all(|row| row.cells.len() == width)
+            && rows.iter().any(|row| row.used() == width)
     }
 
     /// No column keeps a name that several have, so that a formula never picks one by chance.

@@ -6,6 +6,7 @@
 
 mod body;
 mod chunks;
+mod conventions;
 mod delimiter;
 mod footer;
 mod grid;
@@ -15,10 +16,11 @@ mod notes;
 mod parse;
 mod scan;
 mod survey;
+mod totals;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use body::Body;
 use chunks::{Chunk, Text, line_breaks};
@@ -46,6 +48,8 @@ pub struct Csv {
     layout: Layout,
     survey: Mutex<Survey>,
     remarks: Mutex<Remarks>,
+    /// What the rows before the last chunk add up to, if a footer has had to be compared with them.
+    sums: OnceLock<Vec<totals::Sums>>,
     cache: Cache,
 }
 
@@ -87,6 +91,7 @@ impl Csv {
         Ok(Self {
             survey: Mutex::new(Survey::new(layout.chunks(&text), layout.names.len())),
             remarks: Mutex::default(),
+            sums: OnceLock::new(),
             cache: Cache::new(&options),
             text,
             options,

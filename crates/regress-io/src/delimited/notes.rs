@@ -24,22 +24,23 @@ pub(super) enum Skipped {
     Empty,
 }
 
-/// How a cell that is not a plain number was taken.
+/// What a cell that is not a plain number or label was taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Taken {
-    AsNumber,
-    AsDate,
-    AsTime,
-    AsMissing,
-    AsUnreadable,
+    Number,
+    Date,
+    Time,
+    Missing,
+    Category,
+    Unreadable,
 }
 
 impl Taken {
     pub(super) fn value_of(kind: Kind) -> Self {
         match kind {
-            Kind::Date => Self::AsDate,
-            Kind::Time => Self::AsTime,
-            _ => Self::AsNumber,
+            Kind::Date => Self::Date,
+            Kind::Time => Self::Time,
+            _ => Self::Number,
         }
     }
 }
@@ -106,10 +107,10 @@ pub(super) fn all(csv: &Csv) -> Vec<Note> {
     }
 
     let leads = [
-        (Taken::AsNumber, "Numbers were read so"),
-        (Taken::AsDate, "Dates count in days since 1970-01-01, and were read so"),
-        (Taken::AsTime, "Times count in hours since midnight, and were read so"),
-        (Taken::AsMissing, "These were read as missing"),
+        (Taken::Number, "Numbers were read so"),
+        (Taken::Date, "Dates count in days since 1970-01-01, and were read so"),
+        (Taken::Time, "Times count in hours since midnight, and were read so"),
+        (Taken::Missing, "These were read as missing"),
     ];
     let of = |how| {
         remarks
@@ -132,15 +133,19 @@ pub(super) fn all(csv: &Csv) -> Vec<Note> {
         );
     }
     notes.extend(
-        of(Taken::AsUnreadable)
+        of(Taken::Unreadable)
             .map(|(_, error)| doubt(error.replace("\n  help: ", "; ").replace("\n  ", ": "))),
     );
+
+    notes.extend(of(Taken::Category).map(|(column, mark)| {
+        doubt(format!("{mark} is a category of `{}`; if it stands for a missing value, write --missing {mark}", names[column]))
+    }));
 
     let survey = lock(&csv.survey);
     notes.extend(
         remarks.numeric.iter().filter_map(|&column| survey.mixture(names, column)).map(doubt),
     );
-    let total = survey.total().filter(|_| csv.options.last_line.is_none());
+    let total = survey.total().filter(|&line| csv.options.last_line != Some(line));
     notes.extend(total.map(|line| {
         doubt(format!(
             "line {line} is labelled as a total, but is among the rows, and counts as one of them"

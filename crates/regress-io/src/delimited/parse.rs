@@ -27,8 +27,14 @@ pub(super) fn parse(
     let mut body = Body::new(csv, chunk)?;
     let mut remarks = std::mem::take(&mut body.remarks);
     let columns = requests.iter().map(|&(Request { column, reading }, style)| {
-        let mut parser =
-            Parser { csv, body: &body, column, style, remarks: &mut remarks, seen: [false; 5] };
+        let mut parser = Parser {
+            csv,
+            body: &body,
+            column,
+            style,
+            remarks: &mut remarks,
+            seen: Default::default(),
+        };
         match (reading, style.kind) {
             (Reading::As(kind), _) | (Reading::Inferred | Reading::Tolerant, kind)
                 if kind != Kind::Label =>
@@ -68,7 +74,7 @@ pub(super) struct Parser<'a> {
     pub(super) style: Style,
     pub(super) remarks: &'a mut Remarks,
     /// Whether each way of taking a cell has its example.
-    pub(super) seen: [bool; 5],
+    pub(super) seen: [bool; Taken::Unreadable as usize + 1],
 }
 
 impl Parser<'_> {
@@ -79,7 +85,7 @@ impl Parser<'_> {
             && self.csv.options.missing.is_empty()
             && column < self.csv.layout.least_width.max(1);
         let mut values = match self.style.decimal {
-            _ if !is_quick => vec![f64::NAN; grid.rows.len()],
+            _ if !is_quick || self.csv.layout.is_sheet => vec![f64::NAN; grid.rows.len()],
             // Each mark gets a loop of its own.
             None => plain_numbers(grid, column, None),
             Some(Decimal::Point) => plain_numbers(grid, column, Some(Decimal::Point)),
@@ -97,7 +103,7 @@ impl Parser<'_> {
                 Err(Fault::Source(error)) => return Err(*error),
                 Err(fault) if !is_tolerant => return Err(self.error(fault, kind, place)),
                 Err(fault) => {
-                    self.take(Taken::AsUnreadable, |parser| {
+                    self.take(Taken::Unreadable, |parser| {
                         parser.error(fault, kind, place).to_string()
                     });
                     Reading::UNREADABLE
@@ -126,10 +132,13 @@ impl Parser<'_> {
     pub(super) fn value(&mut self, kind: Kind, row: Row) -> Result<f64, Fault> {
         let (grid, span) = (&self.body.grid, self.body.grid.span(row, self.column).0);
         let text = &grid.text[span.clone()];
-        if self.csv.is_stated_missing(text) || cell::is_missing(text) {
+        if self.csv.options.is_missing(text) || cell::is_missing(text) {
             return Ok(f64::NAN);
         }
         let plain = match kind {
+            Kind::Number if self.csv.layout.is_typed_number(grid, row, self.column) => {
+                digits::plain(text)
+            }
             Kind::Number if self.style.unit != Unit::Percent => {
                 digits::quick(grid.text, span, self.style.decimal)
             }
@@ -142,7 +151,7 @@ impl Parser<'_> {
         if cell::is_missing_value(text)
             || str::from_utf8(text).is_ok_and(|text| text.trim().is_empty())
         {
-            self.take(Taken::AsMissing, |_| format!("{:?}", cell::shown(text)));
+            self.take(Taken::Missing, |_| format!("{:?}", cell::shown(text)));
             return Ok(f64::NAN);
         }
         let value = match kind {
@@ -172,15 +181,14 @@ impl Parser<'_> {
     }
 
     fn date(&mut self, text: &[u8]) -> Result<f64, Fault> {
-        let is_open =
-            self.style.order.is_none() && date::needs_order(text) && Class::of(text) == Class::Date;
+        let is_date = || date::readings(text).iter().any(Option::is_some);
+        let is_open = self.style.order.is_none() && date::needs_order(text) && is_date();
         let order = if is_open {
             self.settle(|style| style.order)?
         } else {
             self.style.order.unwrap_or(DateOrder::YearFirst)
         };
-        date::date(text, order)
-            .ok_or_else(|| if Class::of(text) == Class::Date { Fault::Mixed } else { Fault::Stray })
+        date::date(text, order).ok_or_else(|| if is_date() { Fault::Mixed } else { Fault::Stray })
     }
 
     /// Some part of the column's style, for which the file is read on if it has not shown yet.
@@ -250,9 +258,14 @@ impl Parser<'_> {
         match reading {
             Reading::Verbatim if !text.is_empty() => {}
             _ if cell::is_missing(text.as_bytes())
-                || self.csv.is_stated_missing(text.as_bytes()) =>
+                || self.csv.options.is_missing(text.as_bytes()) =>
             {
                 return Ok(None);
+            }
+            Reading::Inferred | Reading::Tolerant | Reading::Levels(Kind::Label)
+                if cell::is_missing_value(text.as_bytes()) =>
+            {
+                self.take(Taken::Category, |_| format!("{text:?}"));
             }
             // Whole numbers stay as they are, because identifiers may be too long for a double.
             Reading::Levels(kind)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use regress_data::{Column, Error, Kind, Reading, Request, Visitor};
 
 use super::chunks::{Chunk, Chunks};
-use super::notes::Remarks;
+use super::notes::{Remarks, Taken};
 use super::parse::{Fault, Parser, parse};
 use super::survey::Style;
 use super::{Csv, lock};
@@ -129,7 +129,8 @@ pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Resul
             .requests
             .iter()
             .map(|(request, style)| {
-                (request.reading == Reading::Inferred && style.kind == Kind::Label)
+                (matches!(request.reading, Reading::Inferred | Reading::Tolerant)
+                    && style.kind == Kind::Label)
                     .then(Votes::default)
             })
             .collect(),
@@ -162,7 +163,12 @@ pub(super) fn scan(csv: &Csv, requests: &[Request], visit: Visitor<'_>) -> Resul
             .map(Votes::kind)
             .filter(|kind| kind.is_quantity())
         {
-            first_word(csv, request.column, Style { kind, ..style })?;
+            match first_word(csv, request.column, Style { kind, ..style }) {
+                Err(error) if request.reading == Reading::Tolerant => {
+                    pages.remarks.take(Taken::Unreadable, request.column, || error.to_string())
+                }
+                checked => checked?,
+            }
         }
     }
     lock(&csv.remarks).renew(pages.remarks);
@@ -184,14 +190,20 @@ fn first_word(csv: &Csv, column: usize, style: Style) -> Result<(), Error> {
     let error = csv.walk(|body| {
         let is_word = |&row: &_| {
             let text = body.grid.cell(row, column);
-            !csv.is_stated_missing(text)
+            !csv.options.is_missing(text)
                 && !matches!(
                     Class::of(text),
                     Class::Missing | Class::Number | Class::Date | Class::Time
                 )
         };
-        let parser =
-            Parser { csv, body, column, style, remarks: &mut Remarks::default(), seen: [false; 5] };
+        let parser = Parser {
+            csv,
+            body,
+            column,
+            style,
+            remarks: &mut Remarks::default(),
+            seen: Default::default(),
+        };
         let error = body
             .grid
             .rows

@@ -6,9 +6,10 @@ use regress_data::{Error, Kind};
 
 use super::body::Body;
 use super::chunks::{Chunk, Chunks};
-use super::{Csv, footer, lock};
-use crate::cell::number::{Numeral, Unit};
-use crate::cell::{self, Class, Votes, date};
+use super::conventions::{Dates, Numbers};
+use super::{Csv, lock, totals};
+use crate::cell::number::Unit;
+use crate::cell::{Class, Votes};
 use crate::{DateOrder, Decimal};
 
 /// A column's type rests on at least this many values, if it has them.
@@ -42,17 +43,8 @@ impl fmt::Debug for Survey {
 struct Evidence {
     style: Option<Style>,
     votes: Votes,
-    units: Vec<(Unit, usize)>,
-    /// For each mark, the cells that are numbers only if it is the decimal one, and the first of them.
-    proofs: [(usize, String); 2],
-    /// For each mark, the first cell such as `1,234`, where it could be either.
-    doubles: [Option<String>; 2],
-    /// Whether there are cells like `987`, and like `1,200`. No way of writing fractions gives both.
-    has_hundreds: bool,
-    has_padded_group: bool,
-    /// For each order, the cells that are dates under it, and whether any has two readings.
-    orders: [usize; 3],
-    orders_differ: bool,
+    numbers: Numbers,
+    dates: Dates,
     /// The first line on which this column calls a row a total.
     total: Option<usize>,
 }
@@ -77,15 +69,6 @@ impl Csv {
             }
         }
     }
-
-    pub(super) fn is_stated_missing(&self, text: &[u8]) -> bool {
-        let equals = |mark: &[u8]| {
-            mark == text
-                || cell::digits::plain(mark)
-                    .is_some_and(|value| cell::digits::plain(text) == Some(value))
-        };
-        self.options.missing.iter().any(|mark| equals(mark.as_bytes()))
-    }
 }
 
 impl Survey {
@@ -104,48 +87,28 @@ impl Survey {
         }
         let is_last = chunk.is_last;
         self.chunks.take_if(|_| is_last);
-        let shown = [Decimal::Point, Decimal::Comma]
-            .map(|decimal| !csv.layout.is_sheet && self.example(decimal).is_some());
-        for evidence in self
+        let shown = Decimal::BOTH.map(|decimal| self.proof(decimal).is_some());
+        let known = self
             .columns
             .iter_mut()
-            .filter(|evidence| is_last || evidence.votes.rows() >= FEWEST_VALUES)
-        {
-            let kind = evidence.style.map_or_else(|| evidence.votes.kind(), |style| style.kind);
-            let unit = evidence
-                .units
-                .iter()
-                .max_by_key(|(unit, rows)| (matches!(unit, Unit::Currency(_)), *rows));
-            let unit = unit.map_or(Unit::None, |&(unit, _)| unit);
-            let earlier =
-                evidence.style.unwrap_or(Style { kind, unit, decimal: None, order: None });
-            evidence.style = Some(Style {
-                decimal: earlier.decimal.or_else(|| evidence.decimal(csv, &earlier, shown)),
-                order: earlier
-                    .order
-                    .or(csv.options.dates)
-                    .or_else(|| evidence.order(kind, is_last)),
-                ..earlier
-            });
-        }
+            .filter(|evidence| is_last || evidence.votes.rows() >= FEWEST_VALUES);
+        known.for_each(|evidence| evidence.decide(csv, shown, is_last));
         Ok(())
     }
 
     /// A column of numbers that proves a decimal mark, with a cell that does.
-    fn example(&self, decimal: Decimal) -> Option<(usize, &str)> {
-        let proves = |evidence: &Evidence| {
-            evidence.proven() == Some(decimal) && evidence.votes.kind() == Kind::Number
-        };
-        let column = self.columns.iter().position(proves)?;
-        Some((column, &self.columns[column].proofs[decimal as usize].1))
+    fn proof(&self, decimal: Decimal) -> Option<(usize, &str)> {
+        self.columns.iter().enumerate().find_map(|(column, evidence)| {
+            let (own, cell) = evidence.numbers.proof()?;
+            (own == decimal && evidence.votes.kind() == Kind::Number).then_some((column, cell))
+        })
     }
 
     /// A warning, if a column's numbers could be a thousand times off under another's convention.
     pub(super) fn mixture(&self, names: &[String], column: usize) -> Option<String> {
-        let (evidence, name) = (&self.columns[column], &names[column]);
-        let decimal = evidence.proven()?;
-        let (double, (other, proof)) =
-            (evidence.doubles[decimal as usize].as_ref()?, self.example(decimal.other())?);
+        let (numbers, name) = (&self.columns[column].numbers, &names[column]);
+        let (decimal, _) = numbers.proof()?;
+        let (double, (other, proof)) = (numbers.double(decimal)?, self.proof(decimal.other())?);
         Some(format!(
             "the file mixes conventions: `{}` has decimal {}s ({proof:?}), but `{name}` was read with decimal {}s, so {double:?} there is not in thousands",
             names[other],
@@ -162,132 +125,72 @@ impl Survey {
 
 impl Evidence {
     fn weigh(&mut self, csv: &Csv, body: &Body<'_>, column: usize) {
-        let mut values = self.votes.rows();
-        let mut open =
-            self.style.map(|style| (style.kind, style.decimal.is_none(), style.order.is_none()));
+        let (mut values, mut kind) = (self.votes.rows(), self.style.map(|style| style.kind));
         for &row in &body.grid.rows {
-            if open.is_none() && values >= MOST_VALUES {
-                open = Some((self.votes.kind(), true, true));
-            }
             let text = body.grid.cell(row, column);
-            match open {
-                _ if csv.is_stated_missing(text) => {}
-                None => {
-                    let class = Class::of(text);
-                    self.votes.add(class, text, 1);
-                    values += usize::from(class != Class::Missing);
-                    match class {
-                        Class::Number => self.add_number(text),
-                        Class::Date => self.add_date(text),
-                        Class::Word if self.total.is_none() && footer::is_total(text) => {
-                            self.total = Some(body.line(row))
-                        }
-                        _ => {}
-                    }
+            kind = kind.or_else(|| (values >= MOST_VALUES).then(|| self.votes.kind()));
+            let class = match kind {
+                _ if csv.options.is_missing(text) => continue,
+                None => Class::of(text),
+                Some(Kind::Number)
+                    if self.numbers.proof().is_none()
+                        && self.style.is_none_or(|style| style.decimal.is_none()) =>
+                {
+                    Class::Number
                 }
-                Some((Kind::Number, true, _)) if self.proven().is_none() => self.add_number(text),
-                Some((Kind::Date, _, true)) => self.add_date(text),
+                Some(Kind::Date) if self.style.is_none_or(|style| style.order.is_none()) => {
+                    Class::Date
+                }
                 Some(_) => return,
+            };
+            if kind.is_none() && class != Class::Missing {
+                self.votes.add(class, text, 1);
+                values += 1;
             }
-        }
-    }
-
-    fn add_number(&mut self, text: &[u8]) {
-        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let is_whole = unsigned.iter().all(u8::is_ascii_digit);
-        // Most cells are plain, and after a proof they have no more to show.
-        let is_known = || {
-            self.proofs[0].0 > 0 && self.doubles[0].is_some() && cell::digits::plain(text).is_some()
-        };
-        let numeral = if is_whole || is_known() { None } else { Numeral::new(text) };
-        let unit = numeral.map_or(Unit::None, |numeral| numeral.unit);
-        match self.units.iter_mut().find(|(known, _)| *known == unit) {
-            Some((_, rows)) => *rows += 1,
-            None => self.units.push((unit, 1)),
-        }
-        self.has_hundreds |= is_whole && unsigned.len() == 3;
-        let Some(numeral) = numeral else {
-            self.proofs[0].0 += usize::from(!is_whole && self.proofs[0].0 > 0);
-            return;
-        };
-        match [Decimal::Point, Decimal::Comma].map(|decimal| numeral.value(decimal).is_some()) {
-            _ if numeral.whole().is_some() => self.has_hundreds |= numeral.digits == 3,
-            [true, true] => {
-                self.doubles[usize::from(text.contains(&b','))]
-                    .get_or_insert_with(|| cell::shown(text));
-                self.has_padded_group |= numeral.ends_in_zero;
-            }
-            [_, is_comma] => {
-                let (count, first) = &mut self.proofs[usize::from(is_comma)];
-                *count += 1;
-                if first.is_empty() {
-                    *first = cell::shown(text);
+            match class {
+                Class::Number if !csv.layout.is_typed_number(&body.grid, row, column) => {
+                    self.numbers.add(text)
                 }
+                Class::Date => self.dates.add(text),
+                Class::Word if self.total.is_none() && totals::is_subtotal(text) => {
+                    self.total = Some(body.line(row))
+                }
+                _ => {}
             }
         }
     }
 
-    fn add_date(&mut self, text: &[u8]) {
-        if date::needs_order(text) {
-            let mut readings = date::readings(text);
-            // Only with hyphens is a year of two digits usually put first.
-            readings[DateOrder::YearFirst as usize].take_if(|_| text.get(2) != Some(&b'-'));
-            self.orders
-                .iter_mut()
-                .zip(readings)
-                .for_each(|(count, reading)| *count += usize::from(reading.is_some()));
-            let mut values = readings.iter().flatten();
-            self.orders_differ |=
-                values.next().is_some_and(|first| values.any(|other| other != first));
-        }
-    }
-
-    /// The decimal mark that the column's own cells prove.
-    fn proven(&self) -> Option<Decimal> {
-        match [self.proofs[0].0, self.proofs[1].0] {
-            [0, 0] => None,
-            [points, commas] => {
-                Some(if points >= commas { Decimal::Point } else { Decimal::Comma })
-            }
-        }
-    }
-
-    /// The decimal mark, given those that other columns have proved.
-    fn decimal(&self, csv: &Csv, style: &Style, shown: [bool; 2]) -> Option<Decimal> {
-        let (delimiter, has_thousands) =
-            (csv.layout.delimiter, self.has_hundreds && self.has_padded_group);
-        let is_currency =
-            |signs: &[&str]| matches!(style.unit, Unit::Currency(sign) if signs.contains(&sign));
-        let doubles = self.doubles.each_ref().map(Option::is_some);
-        let guess = match (doubles, shown) {
-            _ if style.kind != Kind::Number => Some(Decimal::Point),
-            ([false, false], _) => return self.proven(),
-            // A sheet's own numbers are written with points.
-            ([true, _], _) if csv.layout.is_sheet => return self.proven().or(Some(Decimal::Point)),
-            (_, [true, false]) => Some(Decimal::Point),
-            // Between commas, a program's decimal points may well stand beside a person's decimal commas.
-            (_, [false, true]) if delimiter != b',' || !doubles[0] => Some(Decimal::Comma),
-            ([true, false], [false, false])
-                if delimiter != b';' && !has_thousands && !is_currency(&["€", "EUR", "R$"]) =>
-            {
-                Some(Decimal::Point)
-            }
-            ([false, true], [false, false])
-                if has_thousands || is_currency(&["$", "£", "¥", "US$", "₹"]) =>
-            {
-                Some(Decimal::Point)
-            }
-            _ => None,
+    /// Settles what can be settled, given the decimal marks that some columns have proved.
+    fn decide(&mut self, csv: &Csv, shown: [bool; 2], is_last: bool) {
+        let new = || Style {
+            kind: self.votes.kind(),
+            unit: self.numbers.unit(),
+            decimal: None,
+            order: None,
         };
-        self.proven().or(csv.options.decimal).or(guess)
-    }
-
-    /// The one order that suits the most dates.
-    fn order(&self, kind: Kind, is_last: bool) -> Option<DateOrder> {
-        let most = self.orders.iter().max();
-        let mut best =
-            DateOrder::ALL.into_iter().filter(|&order| Some(&self.orders[order as usize]) == most);
-        let (first, is_alone) = (best.next(), best.next().is_none());
-        first.filter(|_| is_alone || kind != Kind::Date || is_last && !self.orders_differ)
+        let style = self.style.unwrap_or_else(new);
+        // A column of another type has a use for these only on its way to an error.
+        let decimal = || match style.kind {
+            Kind::Number => self.numbers.infer(shown, csv.layout.delimiter),
+            _ => Some(Decimal::Point),
+        };
+        let order = || {
+            if style.kind == Kind::Date {
+                self.dates.order(is_last)
+            } else {
+                Some(DateOrder::YearFirst)
+            }
+        };
+        let has_doubles = Decimal::BOTH.iter().any(|&mark| self.numbers.double(mark).is_some());
+        let stated = csv.options.decimal.filter(|_| has_doubles);
+        self.style = Some(Style {
+            decimal: style
+                .decimal
+                .or(self.numbers.proof().map(|(decimal, _)| decimal))
+                .or(stated)
+                .or_else(decimal),
+            order: style.order.or(csv.options.dates).or_else(order),
+            ..style
+        });
     }
 }

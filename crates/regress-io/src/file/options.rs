@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use crate::cell::digits::plain;
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decimal {
@@ -14,6 +16,8 @@ pub enum Decimal {
 }
 
 impl Decimal {
+    pub(crate) const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+
     pub(crate) fn mark(self) -> u8 {
         match self {
             Self::Point => b'.',
@@ -163,6 +167,14 @@ impl ReadOptions {
     /// Calls a function as the file is read, with the bytes done and, if known, their total.
     pub fn progress(self, listen: impl Fn(u64, Option<u64>) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Progress(Arc::new(listen))), ..self }
+    }
+
+    /// Whether a cell is one that [`Self::missing`] gave, or the same number.
+    pub(crate) fn is_missing(&self, text: &[u8]) -> bool {
+        let equals = |mark: &[u8]| {
+            mark == text || plain(mark).is_some_and(|value| plain(text) == Some(value))
+        };
+        self.missing.iter().any(|mark| equals(mark.as_bytes()))
     }
 
     /// The names of the options that are set, of those that only some formats take.

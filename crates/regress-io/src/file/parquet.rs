@@ -72,9 +72,12 @@ impl Parquet {
             return Err(input.too_wide(None));
         }
         // pandas saves its row names under this name.
-        let name =
-            |name: &String| if name == "__index_level_0__" { String::new() } else { name.clone() };
-        let names = fields.iter().map(|field| name(field.name())).collect();
+        let names = fields.iter().map(|field| match &**field.name() {
+            "__index_level_0__" if field.data_type().is_temporal() => "index".to_owned(),
+            "__index_level_0__" => String::new(),
+            name => name.to_owned(),
+        });
+        let names = names.collect();
         let rows = metadata.metadata().file_metadata().num_rows().try_into();
         let rows = rows.map_err(|_| damaged(&input, "its count of rows is negative"))?;
         Ok(Self { input, metadata, names, rows, cache: Cache::new(options) })

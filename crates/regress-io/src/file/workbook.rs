@@ -102,18 +102,19 @@ fn list(names: &[String]) -> String {
     names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ")
 }
 
-/// Writes a sheet with tabs between its cells. No line has fewer cells than one above it.
+/// Writes a sheet with tabs between its cells, and only its text in quotes. No line has fewer cells than one above it.
 fn write(workbook: &mut Workbook, sheet: &str, out: &mut dyn Write) -> io::Result<()> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(io::Error::other)?;
     let (mut out, mut written, mut line) = (BufWriter::new(out), 0, Vec::new());
     let (mut row, mut column, mut last_column) = (0_u32, 0, 0);
     loop {
-        let cell = cells.next_cell().map_err(io::Error::other)?;
-        if cell.as_ref().is_some_and(|cell| *cell.get_value() == DataRef::Empty) {
+        let cell = cells.next_cell_with_formula_metadata().map_err(io::Error::other)?;
+        if cell.as_ref().is_some_and(|cell| cell.value == DataRef::Empty && cell.formula.is_none())
+        {
             continue;
         }
         let (next_row, next_column) =
-            cell.as_ref().map_or((row.saturating_add(1), 0), |cell| cell.get_position());
+            cell.as_ref().map_or((row.saturating_add(1), 0), |cell| cell.pos);
         if (next_row, next_column) <= (row, column) && written + line.len() as u64 > 0 {
             return Err(io::Error::other("its cells are out of order"));
         }
@@ -132,7 +133,7 @@ fn write(workbook: &mut Workbook, sheet: &str, out: &mut dyn Write) -> io::Resul
         let Some(cell) = cell else { return out.flush() };
         line.extend((column..next_column).map(|_| b'\t'));
         (row, column, last_column) = (next_row, next_column, last_column.max(next_column));
-        write_value(cell.get_value(), &mut line)?;
+        write_value(&cell.value, &mut line)?;
     }
 }
 
@@ -166,6 +167,6 @@ fn write_value(value: &DataRef<'_>, out: &mut Vec<u8>) -> io::Result<()> {
             Ok(())
         }
         DataRef::Error(error) => write!(out, "{error}"),
-        DataRef::Empty => Ok(()),
+        DataRef::Empty => text(out, "a formula that was saved without its result"),
     }
 }

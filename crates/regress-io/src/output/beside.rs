@@ -44,17 +44,14 @@ pub fn input_columns(data: &dyn Source, names: &[&str]) -> Result<ResultTable, E
     }))
 }
 
-/// A column's numbers, unless writing them as numbers would lose something, as with `007`.
+/// A column's numbers, unless writing them as numbers would change one, as it would `007` or `1.10`.
 fn numbers(column: &Column) -> Option<Vec<f64>> {
     let View::Labels { codes, names } = column.view() else {
         return column.view().numbers().filter(|_| column.kind() == Kind::Number).map(Into::into);
     };
     let number = |text: &String| {
-        let unsigned = text.trim_start_matches('-').as_bytes();
-        let is_code = matches!(unsigned, [b'0', b'0'..=b'9', ..])
-            || unsigned.len() > 15 && !text.contains('.');
         digits::plain(text.as_bytes())
-            .filter(|value| value.is_finite() && !is_code && !text.contains(['+', 'E']))
+            .filter(|value| value.is_finite() && value.to_string() == *text)
     };
     let values = names.iter().map(number).collect::<Option<Vec<_>>>()?;
     Some(codes.iter().map(|&code| values.get(code as usize).copied().unwrap_or(f64::NAN)).collect())

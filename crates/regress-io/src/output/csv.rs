@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use regress_inference::report::{Cells, ResultTable, Style, printable};
 
+use crate::cell::number::Numeral;
+
 pub(super) fn write(table: &ResultTable, out: &mut dyn Write) -> io::Result<()> {
     // The crate's own conversion hides the kind of an I/O error, such as a closed pipe.
     let io_error = |error: csv::Error| match error.into_kind() {
@@ -36,8 +38,9 @@ pub(super) fn write(table: &ResultTable, out: &mut dyn Write) -> io::Result<()> 
 
 /// Text that neither a terminal nor a spreadsheet takes for a command.
 fn inert(text: &str) -> String {
-    let is_command = text.trim_start().starts_with(['=', '+', '-', '@'])
-        && !text.bytes().skip(1).all(|byte| byte.is_ascii_digit() || b".,%".contains(&byte));
+    let is_number = text.starts_with(['+', '-'])
+        && Numeral::new(text.as_bytes()).is_some_and(|_| !text.contains(['(', ' ']));
+    let is_command = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number;
     let guard = if is_command { "'" } else { "" };
     format!("{guard}{}", printable(text))
 }

@@ -201,8 +201,15 @@ fn as_many_coefficients_as_rows_interpolate_without_inference() {
 
 #[test]
 fn an_identifier_used_as_a_factor_is_refused_by_name() {
-    for (rows, formula, reason) in [(300, "y ~ a + id", "300 different labels"), (300, "y ~ a + factor(id)", "299 coefficients"), (40_000, "y ~ a + id", "5000 levels")] {
+    for (rows, formula, reason) in [
+        (300, "y ~ a + id", "300 different labels"),
+        (300, "y ~ a + factor(id)", "299 coefficients"),
+        (40_000, "y ~ a + id", "5000 levels"),
+    ] {
         let data = data(rows, 0.0).with("id", (0..rows).map(|row| format!("p{row}"))).unwrap();
-        assert_mentions(&message(Ols::new().fit(formula, &data)), &[&format!("`{}`", &formula[8..]), reason]);
+        assert_mentions(
+            &message(Ols::new().fit(formula, &data)),
+            &[&format!("`{}`", &formula[8..]), reason],
+        );
     }
 }

@@ -26,7 +26,7 @@ fn numbers_are_read_as_people_write_them() {
         ("12%|7.5 %|0|-3%", "x: 0.12 0.075 0 -0.03"),
         ("$1,200|-$3|$-4|($5)|6", "x: 1200 -3 -4 -5 6"),
         ("1,50 €|€ 2,25", "x: 1.5 2.25"),
-        ("−1.5|–2|+3|4.50-|1e−2", "x: -1.5 -2 3 -4.5 0.01"),
+        ("−1.5|–2|+3|4.50-|1e−2|1.0D+01", "x: -1.5 -2 3 -4.5 0.01 10"),
         ("1||NA|N/A|n/a|NaN|null|NULL|?|.|#N/A|****|2", "x: 1 NA NA NA NA NA NA NA NA NA NA NA 2"),
         ("None|NA||null|?|a", r#"x: "None" NA NA "null" "?" "a""#),
         ("True|FALSE|?|tRuE", "x: TRUE FALSE NA TRUE"),
@@ -127,6 +127,11 @@ fn dates_and_times_are_read_in_the_usual_forms() {
         ("2 Jan 2024|31 March 2024", two),
         ("02-JAN-24|31-Mar-2024", two),
         ("Jan 2, 2024|March 31, 2024", two),
+        ("2. 1. 2024|31. 3. 2024", two),
+        ("Tuesday, January 2, 2024|Sun 31 Mar 24", two),
+        ("13/01/15|20/01/15", "x: 2015-01-13 2015-01-20"),
+        ("01/2024|May-24", "x: 2024-01-01 2024-05-01"),
+        ("23:30|25:30", "x: 23:30:00 25.5"),
         ("2024-01|May 2024", "x: 2024-01-01 2024-05-01"),
         ("1/1/2024|2/2/2024", "x: 2024-01-01 2024-02-02"),
         (
@@ -143,6 +148,8 @@ fn dates_and_times_are_read_in_the_usual_forms() {
     assert_reads(cases.map(|(cells, expected)| (column(cells), expected)));
     assert_refused(&[
         (&column("01/02/2024|03/04/2024"), &["day-first or month-first", "--dates", "line 2"]),
+        (&column("24/01/15|24/02/16"), &["day-first or year-first"]),
+        (&column("2024-01-31 10:00 EST|2024-02-01 10:00 EST"), &["among its dates", "line 2"]),
         (&column("24-01-15|23-02-16"), &["day-first or year-first"]),
         (&column("13/01/2024|14/01/2024|01/15/2024"), &["mixes", "day-first", "line 4"]),
         (&column("2024-02-28|2024-02-29|2024-02-30"), &["among its dates", "line 4"]),

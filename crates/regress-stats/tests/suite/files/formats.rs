@@ -33,7 +33,7 @@ fn workbook() -> Workbook {
             .write_with_format(
                 row,
                 4,
-                &ExcelDateTime::parse_from_str(day).unwrap(),
+                ExcelDateTime::parse_from_str(day).unwrap(),
                 &format("dd/mm/yy"),
             )
             .unwrap();
@@ -41,7 +41,7 @@ fn workbook() -> Workbook {
             .write_with_format(
                 row,
                 5,
-                &ExcelDateTime::parse_from_str(time).unwrap(),
+                ExcelDateTime::parse_from_str(time).unwrap(),
                 &format("hh:mm"),
             )
             .unwrap();
@@ -71,6 +71,18 @@ fn a_sheet_is_read_by_the_rules_for_text() {
     assert_mentions(&message(sheet("other")), &["sheet \"Other\"", "line 4", "#DIV/0!"]);
     assert_mentions(&message(sheet("Results")), &["no sheet", "\"Cover\", \"Trial\""]);
     assert_mentions(&message(read(&bytes[..bytes.len() / 2])), &["xlsx"]);
+}
+
+#[test]
+fn a_sheets_own_numbers_owe_nothing_to_its_text() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["x", "y"]).unwrap().write_column(1, 0, [1.234, 2.125]).unwrap();
+    sheet.write(3, 0, "2,5").unwrap().write_column(1, 1, ["3.750", "950", "1.200"]).unwrap();
+    assert_eq!(
+        read(workbook.save_to_buffer().unwrap()).unwrap(),
+        "x: 1.234 2.125 2.5; y: 3750 950 1200"
+    );
 }
 
 #[test]

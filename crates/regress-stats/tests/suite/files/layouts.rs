@@ -79,6 +79,14 @@ fn what_stands_around_the_rows_is_skipped() {
         format!("{CLEAN},Total,,40.25\n"),
         format!("{CLEAN}30,Total,,40.25\n"),
         format!("{CLEAN}30,,,40.25\n"),
+        format!("{CLEAN}30,Insgesamt,,40.25\n"),
+        format!("{CLEAN},Total sales,,40.25\n"),
+        format!("{CLEAN}4,Median,,6.25\n"),
+        format!("{CLEAN}4.29,,,5.75\n"),
+        format!("{CLEAN}1,Min,,2.5\n8,Max,,9.5\n4.29,Average,,5.75\n"),
+        format!("{}(7 rows affected)\n", CLEAN.replace(',', "  ")),
+        CLEAN.replace("4,b", "# a note, with, three, commas\n4,b"),
+        CLEAN.replace("3,a", "\nx,g,ok,y\n3,a"),
         format!("{CLEAN}\nMean,,,5.75\nSD,,,2.66\n"),
         CLEAN.replace("4,b", "x,g,ok,y\n4,b"),
         CLEAN.replace("4,b", "# after lunch\n4,b"),
@@ -99,6 +107,8 @@ fn narrow_tables_are_told_from_their_titles() {
         ("Title,Sites\nYear,2020\n\ng,y\na,1\nb,2\na,4\n", r#"g: "a" "b" "a"; y: 1 2 4"#),
         ("Heights\nh w\n1 2\n3 4\n", "h: 1 3; w: 2 4"),
         ("Heights\n\nh\n1\n3\n", "h: 1 3"),
+        ("x y\n1,5 2,5\n2,5 3,1\n", "x: 1.5 2.5; y: 2.5 3.1"),
+        ("\"a\"\t\"b\"\n\"7\"\t58\t\n\"2\"\t59\t117\n", "a: 58 59; b: NA 117"),
         ("h\n1,5\n2\n", "h: 1.5 2"),
         ("site\nSite 1\nSite 2\n", r#"site: "Site 1" "Site 2""#),
         ("home town\nNew York\nSan Jose\n", r#"home town: "New York" "San Jose""#),
@@ -119,6 +129,8 @@ fn last_rows_that_are_data_stay() {
             r#"g: "Chad" "Peru" "United Arab Emirates"; y: 1 8 NA"#,
         ),
         ("g,y\r\r\nAnn,1\r\r\nBo,8\r\r\nMax,3\r\r\n", r#"g: "Ann" "Bo" "Max"; y: 1 8 3"#),
+        ("g,y\nAnn,1\nBo,2\nDi,6\nMax,3\n", r#"g: "Ann" "Bo" "Di" "Max"; y: 1 2 6 3"#),
+        ("g,y\nGood,1\nPoor,8\nAverage,3\nTotal,12\n", r#"g: "Good" "Poor" "Average"; y: 1 8 3"#),
         ("y\n1\n1\n2\n4\n8\n16\n32\n", "y: 1 1 2 4 8 16 32"),
     ]);
 }
@@ -163,6 +175,8 @@ fn layouts_that_cannot_be_read_name_the_line_and_the_cause() {
         ("g,y\na,pending\nb,2\na,3\nb,5\n", &["line 2", "pending"]),
         ("id,y\nk7,pending\nb2,2\na1,3\nc9,5\n", &["line 2", "pending"]),
         ("x,y\npending,pending\n1,2\n2,3\n4,5\n", &["line 2", "pending"]),
+        ("sex,x,y\nF,-,NA\nM,2,1\nF,3,4\nM,5,3\n", &["line 2", "\"-\""]),
+        ("id,x,y,z\nAnn,ND,BDL,pending\nBo,2,4,1\nCid,3,7,2\nDi,4,4,4\n", &["line 2", "\"ND\""]),
         ("y\n1\n2\n3\npending\n", &["line 5", "pending"]),
     ]);
 }

@@ -102,6 +102,22 @@ fn a_footer_is_found_wherever_the_last_chunk_starts() {
 }
 
 #[test]
+fn the_totals_of_a_long_file_are_known_by_their_numbers() {
+    let rows = (0..150_000)
+        .fold("g,x,y\n".to_owned(), |text, row| text + &format!("a,{row},{}\n", row % 10));
+    for (last, is_row) in [
+        ("b,11249925000,675000", false),
+        ("Average,74999.5,4.5", false),
+        ("b,11249925000,600000", true),
+    ] {
+        assert_eq!(
+            Description::of(&csv(&format!("{rows}{last}\n"))).unwrap().rows(),
+            150_000 + usize::from(is_row)
+        );
+    }
+}
+
+#[test]
 fn files_past_a_limit_are_refused() {
     assert_mentions(&message(read("x,".repeat(100_001))), &["100000 columns"]);
     assert_mentions(
