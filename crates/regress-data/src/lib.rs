@@ -35,5 +35,5 @@ pub use error::{Error, Place};
 pub use kind::{Kind, days, hours, number_label};
 pub use matrix::{Matrix, RowMajor};
 pub use segments::Segments;
-pub use source::{Note, Reading, Request, Source, Visitor};
+pub use source::{Note, Reading, Request, Source, Stripes, Visitor};
 pub use table::Table;

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Batch, Column, Error, Kind, Request, Source};
+use crate::{Batch, Column, Error, Kind, Request, Source, Stripes};
 
 /// Threads finish this many segments each before they meet, which bounds the results that can pile
 /// up behind a slow one.
@@ -24,6 +24,8 @@ pub struct Segments<'a> {
     pub requests: &'a [Request],
     /// The number of rows in every segment but the last.
     pub rows: usize,
+    /// The rows that will be looked at.
+    pub stripes: Stripes,
 }
 
 impl Segments<'_> {
@@ -92,7 +94,7 @@ impl Segments<'_> {
         };
 
         let mut outcome = Ok(());
-        let scanned = self.source.scan(self.requests, &mut |batch| {
+        let scanned = self.source.scan_stripes(self.requests, self.stripes, &mut |batch| {
             outcome = take(batch);
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });

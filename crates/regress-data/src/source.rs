@@ -1,6 +1,6 @@
 //! The interface between data and fits.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use crate::{Batch, Error, Kind, Place};
 
@@ -44,6 +44,29 @@ pub struct Request {
     pub reading: Reading,
 }
 
+/// The first `rows` of every `period` rows, which is all that a pass over a sample looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stripes {
+    /// The rows in a stripe.
+    pub rows: usize,
+    /// The rows from the start of one stripe to the start of the next.
+    pub period: usize,
+}
+
+impl Stripes {
+    /// Every row.
+    pub const ALL: Self = Self { rows: usize::MAX, period: usize::MAX };
+
+    /// The stripes among some rows, counted from the first of those.
+    pub fn within(self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let period = if self.rows < self.period { self.period } else { usize::MAX };
+        let length = if self.rows < self.period { self.rows } else { usize::MAX };
+        let starts = (rows.start / period * period..rows.end).step_by(period);
+        let inside = move |row: usize| row.clamp(rows.start, rows.end) - rows.start;
+        starts.map(move |start| inside(start)..inside(start.saturating_add(length)))
+    }
+}
+
 /// Receives batches in order, and may stop the scan.
 pub type Visitor<'a> = &'a mut dyn FnMut(&Batch<'_>) -> ControlFlow<()>;
 
@@ -69,6 +92,21 @@ pub trait Source: Sync {
     ///
     /// If the data cannot be read as requested.
     fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error>;
+
+    /// As [`Self::scan`], for a visitor that looks only at some rows. The others may hold anything,
+    /// which spares a source on disk from reading them.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::scan`].
+    fn scan_stripes(
+        &self,
+        requests: &[Request],
+        _stripes: Stripes,
+        visit: Visitor<'_>,
+    ) -> Result<(), Error> {
+        self.scan(requests, visit)
+    }
 
     /// Where the row at an index (from 0) is, for a message. This may be slow.
     fn locate(&self, index: usize) -> Place {
@@ -105,6 +143,15 @@ macro_rules! pointers {
 
             fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
                 (**self).scan(requests, visit)
+            }
+
+            fn scan_stripes(
+                &self,
+                requests: &[Request],
+                stripes: Stripes,
+                visit: Visitor<'_>,
+            ) -> Result<(), Error> {
+                (**self).scan_stripes(requests, stripes, visit)
             }
 
             fn lines(&self, indexes: &[usize]) -> Vec<usize> {

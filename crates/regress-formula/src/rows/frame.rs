@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use regress_data::{Batch, Kind, Labels, Place, Reading, Request, Segments, Source, View};
+use regress_data::{Batch, Kind, Labels, Place, Reading, Request, Segments, Source, Stripes, View};
 use regress_linalg::{Survey, sum_of_logs};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -85,24 +85,26 @@ impl<'a> Scan<'a> {
         mut merge: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<Tally, E> {
         let mut tally = Tally::default();
-        Segments { source: self.source, requests: &self.requests, rows: segment_rows }.fold(
-            scratch,
-            |scratch, batch, first| {
-                let mut frames = Frames {
-                    scan: self,
-                    batch,
-                    first,
-                    done: 0,
-                    block_rows,
-                    tally: Tally::new(self.plan),
-                };
-                Ok((map(scratch, &mut frames)?, frames.tally))
-            },
-            |(result, later)| {
-                tally.append(later);
-                merge(result)
-            },
-        )?;
+        let stripes = Stripes { rows: block_rows, period: self.stride * block_rows };
+        Segments { source: self.source, requests: &self.requests, rows: segment_rows, stripes }
+            .fold(
+                scratch,
+                |scratch, batch, first| {
+                    let mut frames = Frames {
+                        scan: self,
+                        batch,
+                        first,
+                        done: 0,
+                        block_rows,
+                        tally: Tally::new(self.plan),
+                    };
+                    Ok((map(scratch, &mut frames)?, frames.tally))
+                },
+                |(result, later)| {
+                    tally.append(later);
+                    merge(result)
+                },
+            )?;
         if self.purpose == Purpose::Fit && self.stride == 1 {
             tally.check_not_empty(self.plan)?;
         }

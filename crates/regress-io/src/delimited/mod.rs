@@ -26,7 +26,7 @@ use body::Body;
 use chunks::{Chunk, Text, line_breaks};
 use layout::Layout;
 use notes::Remarks;
-use regress_data::{Error, Kind, Note, Request, Source, Visitor};
+use regress_data::{Error, Kind, Note, Request, Source, Stripes, Visitor};
 use survey::Survey;
 
 use crate::ReadOptions;
@@ -129,13 +129,26 @@ impl Source for Csv {
     }
 
     fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
-        match self.cache.replay(requests, visit) {
+        self.scan_stripes(requests, Stripes::ALL, visit)
+    }
+
+    fn scan_stripes(
+        &self,
+        requests: &[Request],
+        stripes: Stripes,
+        visit: Visitor<'_>,
+    ) -> Result<(), Error> {
+        match self.cache.replay(requests, stripes, visit) {
             Some(replayed) => replayed.map_err(|cause| self.input().failed(cause)),
             None => scan::scan(self, requests, visit),
         }
     }
 
     fn lines(&self, indexes: &[usize]) -> Vec<usize> {
+        let known = |&index: &usize| lock(&self.remarks).line(index);
+        if let Some(lines) = indexes.iter().map(known).collect() {
+            return lines;
+        }
         let mut lines = Vec::with_capacity(indexes.len());
         let mut passed = 0;
         // If the file can no longer be read, the results that this is for go without lines.

@@ -1,9 +1,10 @@
 //! Telling what was skipped and interpreted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regress_data::{Kind, Note};
 
+use super::body::Body;
 use super::{Csv, lock};
 
 pub(super) fn fact(message: String) -> Note {
@@ -53,7 +54,9 @@ pub(super) struct Remarks {
     /// The first example from each column.
     taken: BTreeMap<(Taken, usize), String>,
     /// The columns that were read as numbers.
-    pub(super) numeric: std::collections::BTreeSet<usize>,
+    pub(super) numeric: BTreeSet<usize>,
+    /// For each chunk, the row after its last, and that row's line if each row is on the next line.
+    chunks: Vec<(usize, Option<usize>)>,
 }
 
 impl Remarks {
@@ -65,6 +68,21 @@ impl Remarks {
         self.taken.entry((how, column)).or_insert_with(example);
     }
 
+    /// Notes where the rows of a chunk are.
+    pub(super) fn place(&mut self, body: &Body<'_>) {
+        let (rows, first) = (body.grid.rows.len(), body.chunk.first_line);
+        let is_even =
+            body.grid.rows.last().is_some_and(|&last| body.line(last) + 1 == first + rows);
+        self.chunks.push((rows, is_even.then_some(first + rows)));
+    }
+
+    /// The line of a row, if a pass has shown it.
+    pub(super) fn line(&self, index: usize) -> Option<usize> {
+        let &(end, line) =
+            self.chunks.get(self.chunks.partition_point(|&(end, _)| end <= index))?;
+        Some(line? - (end - index))
+    }
+
     /// Adds the remarks on later rows of the same pass.
     pub(super) fn append(&mut self, later: Self) {
         for (reason, (count, first)) in later.skipped {
@@ -74,11 +92,14 @@ impl Remarks {
             self.taken.entry(key).or_insert(example);
         }
         self.numeric.extend(later.numeric);
+        let rows = self.chunks.last().map_or(0, |&(end, _)| end);
+        self.chunks.extend(later.chunks.into_iter().map(|(end, line)| (rows + end, line)));
     }
 
     /// Adds the remarks of another pass, which skipped the same lines.
     pub(super) fn renew(&mut self, pass: Self) {
         self.skipped.clear();
+        self.chunks.clear();
         self.append(pass);
     }
 }

@@ -26,6 +26,7 @@ pub(super) fn parse(
 ) -> Result<(Page, Remarks), Error> {
     let mut body = Body::new(csv, chunk)?;
     let mut remarks = std::mem::take(&mut body.remarks);
+    remarks.place(&body);
     let columns = requests.iter().map(|&(Request { column, reading }, style)| {
         let mut parser = Parser {
             csv,

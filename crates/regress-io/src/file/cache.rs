@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use positioned_io::ReadAt;
 use rayon::prelude::*;
-use regress_data::{Batch, Column, Request, View, Visitor};
+use regress_data::{Batch, Column, Request, Stripes, View, Visitor};
 
 use super::ReadOptions;
 
@@ -65,6 +66,7 @@ impl Cache {
     pub(crate) fn replay(
         &self,
         requests: &[Request],
+        stripes: Stripes,
         visit: Visitor<'_>,
     ) -> Option<io::Result<()>> {
         let (kept, places) = self.passes().iter().find_map(|kept| {
@@ -75,7 +77,7 @@ impl Cache {
                 requests.iter().map(|request| Some(place(request)?.0)).collect();
             Some((kept.clone(), places?))
         })?;
-        Some(kept.replay(&places, visit))
+        Some(kept.replay(&places, stripes, visit))
     }
 
     /// An empty store for a new pass, with the memory that the others have left.
@@ -162,7 +164,7 @@ impl Kept {
         Ok(())
     }
 
-    fn replay(&self, places: &[usize], visit: Visitor<'_>) -> io::Result<()> {
+    fn replay(&self, places: &[usize], stripes: Stripes, visit: Visitor<'_>) -> io::Result<()> {
         for page in &self.pages {
             let views = places.iter().map(|&place| page.columns[place].view());
             if visit(&Batch::new(page.rows, views.collect())).is_break() {
@@ -171,9 +173,13 @@ impl Kept {
         }
         let Some(file) = &self.file else { return Ok(()) };
         let mut buffers: Vec<_> = places.iter().map(|_| Buffer::default()).collect();
+        let mut start = self.pages.iter().map(|page| page.rows).sum();
         for (rows, extents) in &self.spilled {
+            let wanted: Vec<_> = stripes.within(start..start + rows).collect();
+            start += rows;
             let columns = buffers.par_iter_mut().zip(places);
-            let views = columns.map(|(buffer, &place)| buffer.read(file, &extents[place], *rows));
+            let views =
+                columns.map(|(buffer, &place)| buffer.read(file, &extents[place], *rows, &wanted));
             if visit(&Batch::new(*rows, views.collect::<io::Result<_>>()?)).is_break() {
                 break;
             }
@@ -190,17 +196,26 @@ struct Buffer {
 }
 
 impl Buffer {
-    fn read(&mut self, file: &File, extent: &Extent, rows: usize) -> io::Result<View<'_>> {
+    fn read(
+        &mut self,
+        file: &File,
+        extent: &Extent,
+        rows: usize,
+        wanted: &[Range<usize>],
+    ) -> io::Result<View<'_>> {
         self.values.resize(rows.max(self.values.len()), 0.0);
-        let Some(length) = extent.names else {
-            file.read_exact_at(extent.start, bytemuck::cast_slice_mut(&mut self.values[..rows]))?;
-            return Ok(View::Numbers(&self.values[..rows]));
-        };
-        let (codes, mut names) =
-            (&mut bytemuck::cast_slice_mut::<_, u32>(&mut self.values)[..rows], vec![0; length]);
-        file.read_exact_at(extent.start, bytemuck::cast_slice_mut(codes))?;
-        file.read_exact_at(extent.start + size_of_val(codes) as u64, &mut names)?;
+        let size = if extent.names.is_some() { size_of::<u32>() } else { size_of::<f64>() };
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.values);
+        for Range { start, end } in wanted {
+            file.read_exact_at(
+                extent.start + (size * start) as u64,
+                &mut bytes[size * start..size * end],
+            )?;
+        }
+        let Some(length) = extent.names else { return Ok(View::Numbers(&self.values[..rows])) };
+        let mut names = vec![0; length];
+        file.read_exact_at(extent.start + (size * rows) as u64, &mut names)?;
         self.names = serde_json::from_slice(&names)?;
-        Ok(View::Labels { codes, names: &self.names })
+        Ok(View::Labels { codes: &bytemuck::cast_slice(&self.values)[..rows], names: &self.names })
     }
 }

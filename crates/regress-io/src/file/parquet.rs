@@ -11,7 +11,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
-use regress_data::{Column, Error, Kind, Reading, Request, Source, Visitor};
+use regress_data::{Column, Error, Kind, Reading, Request, Source, Stripes, Visitor};
 use regress_formula::quoted;
 
 use super::input::Cursor;
@@ -128,7 +128,16 @@ impl Source for Parquet {
     }
 
     fn scan(&self, requests: &[Request], visit: Visitor<'_>) -> Result<(), Error> {
-        if let Some(replayed) = self.cache.replay(requests, visit) {
+        self.scan_stripes(requests, Stripes::ALL, visit)
+    }
+
+    fn scan_stripes(
+        &self,
+        requests: &[Request],
+        stripes: Stripes,
+        visit: Visitor<'_>,
+    ) -> Result<(), Error> {
+        if let Some(replayed) = self.cache.replay(requests, stripes, visit) {
             return replayed.map_err(|cause| self.input.failed(cause));
         }
         let page_rows = PAGE_VALUES.div_ceil(requests.len().max(1));

@@ -94,6 +94,17 @@ fn text_is_parsed_once_and_comes_back_from_disk_unchanged() {
 }
 
 #[test]
+fn a_row_is_on_the_same_line_before_a_pass_and_after_it() {
+    let rows = "1,2\r\n".repeat(100_000);
+    let file = csv(&format!("Title\r\nx,y\r\n{rows}\r\n{rows}"));
+    for _ in 0..2 {
+        let lines = [0, 1, 99_999, 100_000, 199_999].map(|index| file.locate(index).line.unwrap());
+        assert_eq!(lines, [3, 4, 100_002, 100_004, 200_003]);
+        Table::read(&file).unwrap();
+    }
+}
+
+#[test]
 fn a_footer_is_found_wherever_the_last_chunk_starts() {
     for rows in (43_600..45_200).step_by(37) {
         let text = format!("g,y\n{}Total,{}\nSource: the lab\n", "abc,2\n".repeat(rows), 2 * rows);
