@@ -3,9 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use regress_stats::inference::Estimates;
 use regress_stats::prelude::*;
 
 const LINEAR_TARGET: f64 = 13.0;
+
+/// Every nonlinear run must have so many digits of its coefficients and standard errors, and all but
+/// so many runs must have more of the coefficients.
+const NONLINEAR_TARGET: f64 = 6.0;
+const FULL_DIGITS: (f64, usize) = (9.0, 4);
 
 /// The digits of F that exact arithmetic gives once each set has been read as `f64`.
 const ANOVA_LIMITS: [(&[&str], f64); 4] = [
@@ -21,6 +27,7 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
     files.sort();
 
     let (mut linear, mut anova, mut misses) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut nonlinear, mut short_runs) = (Vec::new(), 0);
     for path in files {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let text = std::fs::read_to_string(&path)?;
@@ -31,6 +38,22 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
                 score_linear(&text).with_context(|| name.clone())?;
             linear.push(format!("| {name} | {coefficients:.1} | {errors:.1} | {sigma:.1} |"));
             coefficients.min(errors) >= LINEAR_TARGET
+        } else if procedure.contains("Nonlinear Least Squares") {
+            let ([first, second], searched) =
+                score_nonlinear(&text).with_context(|| name.clone())?;
+            nonlinear.push(format!(
+                "| {name} | {:.1} | {:.1} | {:.1} | {searched:.1} |",
+                first[0],
+                second[0],
+                first[1].min(second[1])
+            ));
+            short_runs += [first, second].iter().filter(|run| run[0] < FULL_DIGITS.0).count();
+            // Lanczos1's residuals are below the rounding of its data.
+            let judged = if name == "Lanczos1" { 1 } else { 2 };
+            [first, second]
+                .iter()
+                .flat_map(|run| &run[..judged])
+                .all(|&own| own >= NONLINEAR_TARGET)
         } else if procedure.contains("Analysis of Variance") {
             let (_, limit) = ANOVA_LIMITS
                 .iter()
@@ -45,8 +68,8 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
         misses.extend((!reached).then_some(name));
     }
     ensure!(
-        linear.len() + anova.len() > 0,
-        "there are no linear or ANOVA sets in {}",
+        linear.len() + anova.len() + nonlinear.len() > 0,
+        "there are no reference sets in {}",
         folder.display()
     );
     println!("Correct digits, at worst and at most 15\n");
@@ -55,6 +78,13 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
         linear.join("\n")
     );
     println!("| ANOVA set | F | Limit for f64 data |\n|---|---|---|\n{}", anova.join("\n"));
+    println!(
+        "\n| Nonlinear set | Coefficients, start 1 | Start 2 | Standard errors | Sum of squares, no start |\n|---|---|---|---|---|\n{}",
+        nonlinear.join("\n")
+    );
+    let runs = 2 * nonlinear.len();
+    println!("\n{} of {runs} nonlinear runs have {} digits", runs - short_runs, FULL_DIGITS.0);
+    ensure!(short_runs <= FULL_DIGITS.1, "too few nonlinear runs have all their digits");
     ensure!(misses.is_empty(), "below the target: {}", misses.join(", "));
     Ok(())
 }
@@ -112,15 +142,47 @@ fn score_linear(text: &str) -> Result<[f64; 3]> {
     };
     let fit = Ols::new().fit(&formula, &data)?;
     ensure!(fit.coefficients().len() == parameters.len(), "`{formula}` is not the certified model");
-    let worst = |found: &[f64], place: usize| {
-        found
-            .iter()
-            .zip(&parameters)
-            .map(|(&found, row)| digits(found, row[place]))
-            .fold(15.0, f64::min)
-    };
     let sigma = digits(fit.sigma(), certified(text, "Standard Deviation")?[0]);
-    Ok([worst(fit.estimates().values(), 0), worst(fit.estimates().std_errors(), 1), sigma])
+    let [coefficients, errors] = worst(fit.estimates(), &parameters);
+    Ok([coefficients, errors, sigma])
+}
+
+/// The digits of the estimates and of the standard errors, from rows that end in the certified ones.
+fn worst(found: &Estimates, parameters: &[Vec<f64>]) -> [f64; 2] {
+    [(found.values(), 2), (found.std_errors(), 1)].map(|(found, from_end)| {
+        let pairs = found.iter().zip(parameters);
+        pairs.map(|(&found, row)| digits(found, row[row.len() - from_end])).fold(15.0, f64::min)
+    })
+}
+
+/// The digits from each start, and those of the sum of squares that a search reaches with none.
+fn score_nonlinear(text: &str) -> Result<([[f64; 2]; 2], f64)> {
+    let (_, header) = text.split_once("\nModel:").context("no model")?;
+    let lines = header.lines().map(str::trim).skip_while(|line| !line.starts_with(['y', 'l']));
+    let equation = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+    let (equation, _error) = equation.rsplit_once('+').context("no equation")?;
+    let formula =
+        equation.replace('=', "~").replace('[', "(").replace(']', ")").replace("arctan", "atan");
+    let names: Vec<_> =
+        text.rsplit_once("\nData:").context("no data")?.1.split_whitespace().take(3).collect();
+    let data = data(text, |place| names[place].to_owned())?;
+    let parameters: Vec<_> =
+        (1..=9).filter_map(|number| certified(text, &format!("b{number} =")).ok()).collect();
+
+    let run = |start: usize| -> Result<_> {
+        let named = parameters.iter().zip(1..);
+        let model = named.fold(Nls::new(), |model, (row, number)| {
+            model.start(&format!("b{number}"), row[start])
+        });
+        let fit = model.fit(&formula, &data)?;
+        ensure!(fit.search().is_none(), "start {} was abandoned", start + 1);
+        Ok(worst(fit.estimates(), &parameters))
+    };
+    let squares = certified(text, "Residual Sum of Squares")?[0];
+    let searched = Nls::new()
+        .fit(&formula, &data)
+        .map_or(0.0, |fit| digits(fit.residual_variation().squares, squares));
+    Ok(([run(0)?, run(1)?], searched))
 }
 
 fn score_anova(text: &str) -> Result<f64> {

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use regress_stats::prelude::*;
 
 use crate::categories::{Event, LatentFitting, Ranked, Scales, Unordered};
+use crate::curves::{Broken, Curve};
 use crate::data::Data;
 use crate::examining::Question;
 use crate::families::{Correctable, General};
@@ -103,6 +104,16 @@ pub(crate) enum Kind {
         after_help = "Example:\n  regress fit polychoric survey.csv \"loyalty ~ trust + value + age\""
     )]
     Polychoric(LatentFitting),
+    /// Nonlinear least squares, for a curve whose other names than columns are parameters
+    #[command(
+        after_help = "Examples:\n  regress fit nonlinear enzyme.csv \"rate ~ top * conc / (half + conc)\"\n  regress fit nonlinear decay.csv \"y ~ a * exp(-k * t) + c\" --start a=80,k=0.5,c=1 --lower c=0"
+    )]
+    Nonlinear(Curve),
+    /// Segmented regression: a slope that changes at breaks, beside other terms
+    #[command(
+        after_help = "Examples:\n  regress fit segmented example:women \"weight ~ height\"\n  regress fit segmented load.csv \"demand ~ weekday + temperature\" --along temperature --max-breaks 3"
+    )]
+    Segmented(Broken),
 }
 
 /// What every kind of fit takes.
@@ -129,7 +140,7 @@ pub(crate) struct Fitting {
     /// Print this table in place of the summary
     #[arg(long, value_name = "NAME")]
     pub(crate) table: Option<TableName>,
-    /// The seed of anything random, such as the quantile residuals of counts
+    /// The seed of anything random, such as a search for starting values
     #[arg(long, default_value_t = 0)]
     pub(crate) seed: u64,
     #[command(flatten)]
@@ -266,8 +277,12 @@ pub(crate) enum TableName {
     Deviance,
     /// Likelihood-ratio, Wald and score tests of each term after all the others (GLMs)
     Tests,
-    /// Profile-likelihood intervals (GLMs)
+    /// Profile-likelihood intervals (GLMs, nonlinear, the breaks of segmented)
     Profile,
+    /// The slope of each segment (segmented)
+    Slopes,
+    /// BIC for each number of breaks (segmented with --max-breaks)
+    Selection,
     /// Odds ratios or rate ratios (the logit and log links)
     Ratios,
     /// Likelihood-ratio and score tests of equal slopes, term by term (ordered models)

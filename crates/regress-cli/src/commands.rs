@@ -37,6 +37,8 @@ pub(crate) fn run(command: Command) -> Result<(), Failure> {
         Command::Fit(Kind::Polychoric(arguments)) => {
             fit(arguments.scales.model(), &arguments.fitting)
         }
+        Command::Fit(Kind::Nonlinear(arguments)) => fit(arguments.model()?, &arguments.fitting),
+        Command::Fit(Kind::Segmented(arguments)) => fit(arguments.model(), &arguments.fitting),
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
         Command::Describe { data, output } => data
@@ -98,6 +100,8 @@ fn table(
         (TableName::Statistics, _) => report.table("statistics"),
         (TableName::Anova, _) => report.table("anova").or_else(|| report.table("manova")),
         (TableName::Ratios, _) => report.table("ratios"),
+        (TableName::Slopes, _) => report.table("slopes"),
+        (TableName::Selection, _) => report.table("selection"),
         (TableName::Correlations, _) => report.table("correlations"),
         (TableName::Covariance, _) => {
             Some(matrix("covariance", "Covariance", fit.estimates().covariance()))
@@ -119,6 +123,12 @@ fn table(
             Some(TermTest::table("tests", "Tests of terms", &fit.term_tests(data)?))
         }
         (TableName::Profile, AnyFit::Generalized(fit)) => {
+            Some(fit.profile_table(data, arguments.output.level)?)
+        }
+        (TableName::Profile, AnyFit::Nonlinear(fit)) => {
+            Some(fit.profile_table(data, arguments.output.level)?)
+        }
+        (TableName::Profile, AnyFit::Piecewise(fit)) => {
             Some(fit.profile_table(data, arguments.output.level)?)
         }
         (TableName::ProportionalOdds, AnyFit::Categorical(fit)) => {

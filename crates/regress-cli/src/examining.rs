@@ -8,6 +8,7 @@ use regress_stats::inference::report::Report;
 use regress_stats::prelude::*;
 
 use crate::arguments::Output;
+use crate::curves::Invert;
 use crate::data::Data;
 use crate::failure::Failure;
 use crate::outcome::Outcome;
@@ -68,6 +69,11 @@ pub(crate) enum Question {
         #[command(flatten)]
         output: Output,
     },
+    /// Find the value of a predictor that gives a response, with its interval
+    #[command(
+        after_help = "Examples:\n  regress invert standards.json 0.42 0.77\n  regress invert assay.json 0.5 --at sex=female --interval confidence"
+    )]
+    Invert(Invert),
     /// Give each predictor's average effect on the prediction
     #[command(after_help = "Example:\n  regress effects model.json patients.csv")]
     Effects {
@@ -205,6 +211,7 @@ impl Question {
             | Self::Bootstrap { fitted, .. }
             | Self::CrossValidate { fitted, .. } => &fitted.output,
             Self::Compare { output, .. } | Self::Test { output, .. } => output,
+            Self::Invert(arguments) => &arguments.output,
         }
     }
 
@@ -232,6 +239,7 @@ impl Question {
                 let table = ellipse.then(|| hypothesis.ellipse_table(output.level)).transpose()?;
                 Ok(table.into_iter().fold(report, Report::with_only).into())
             }
+            Self::Invert(arguments) => Ok(arguments.report()?.into()),
             Self::Effects { fitted, standardized: true } => {
                 fitted.report(|fit, data, level| Ok(fit.standardized(&data)?.report(level)))
             }

@@ -3,6 +3,7 @@
 mod arguments;
 mod categories;
 mod commands;
+mod curves;
 mod data;
 mod examining;
 mod failure;

@@ -28,6 +28,9 @@ pub struct Comparison {
 fn family(fit: &AnyFit) -> String {
     match fit {
         AnyFit::Generalized(fit) => format!("{:?} {}", fit.family(), fit.link()),
+        AnyFit::Linear(_) | AnyFit::Nonlinear(_) => "least squares".to_owned(),
+        // A break that the smaller model lacks has no place under it, so no F test holds.
+        AnyFit::Piecewise(fit) => format!("{} breaks in {}", fit.breaks().len(), fit.along()),
         _ => fit.report(Default::default()).title.split(':').next().unwrap_or_default().to_owned(),
     }
 }
@@ -37,6 +40,7 @@ fn size(fit: &AnyFit) -> usize {
     match fit {
         // θ is estimated even where it comes out infinite.
         AnyFit::Generalized(fit) => fit.rank(),
+        _ if fit.is_curve() => fit.information().map_or(0, |information| information.rank),
         _ => fit.estimates().iter().filter(|coefficient| !coefficient.is_aliased()).count(),
     }
 }
@@ -44,9 +48,8 @@ fn size(fit: &AnyFit) -> usize {
 /// The deviance, if it is compared against an estimated dispersion.
 fn scaled_deviance(fit: &AnyFit) -> Option<f64> {
     match fit {
-        AnyFit::Linear(fit) => Some(fit.residual_variation().squares),
         AnyFit::Generalized(fit) if fit.family().has_dispersion() => Some(fit.deviance()),
-        _ => None,
+        _ => Some(fit.residual_variation()?.squares),
     }
 }
 
@@ -96,8 +99,11 @@ impl Comparison {
         let (smaller, larger) = if size(a) < size(b) { (a, b) } else { (b, a) };
         let df = (size(larger) - size(smaller)) as f64;
         let is_nested_in = |fit: &AnyFit, other: &AnyFit| {
-            family(fit) == family(other)
-                && (self.is_declared_nested || fit.design().is_nested_in(other.design()))
+            let is_evident = || match (fit, other) {
+                (AnyFit::Nonlinear(fit), AnyFit::Nonlinear(other)) => fit.is_nested_in(other),
+                _ => fit.design().is_nested_in(other.design()),
+            };
+            family(fit) == family(other) && (self.is_declared_nested || is_evident())
         };
         let is_penalized =
             |fit: &AnyFit| matches!(fit, AnyFit::Generalized(fit) if fit.is_firths());
@@ -110,7 +116,9 @@ impl Comparison {
                 (0..names.len())
                     .filter(|&place| !smaller.estimates().names().contains(&names[place])),
             );
-            return Some(test).filter(|test| test.df()[0] == df);
+            // A curve's further parameters may drop out at 1, or at one another's values.
+            return Some(test)
+                .filter(|test| test.df()[0] == df && larger.design().curve().is_none());
         }
         let Some(fall) = scaled_deviance(smaller)
             .zip(scaled_deviance(larger))
@@ -220,6 +228,11 @@ impl Comparison {
         };
         if tests[1..].contains(&None) {
             report.notes.push("There is no test unless two models are of one kind and one is nested in the other. If their formulas hide that, say so with --nested, or .nested() in Rust.".to_owned());
+        }
+        if tests[1..].contains(&None)
+            && self.fits.iter().any(|fit| matches!(fit, AnyFit::Piecewise(_)))
+        {
+            report.notes.push("No F test holds between different numbers of breaks. A segmented fit has its own test against no break.".to_owned());
         }
         if self.fits.iter().any(|fit| fit.covariance().is_some()) {
             report.notes.push("A test is Wald's where the larger model has a robust covariance. The smaller must then have its other coefficients under the same names.".to_owned());

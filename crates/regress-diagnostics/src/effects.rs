@@ -118,7 +118,8 @@ impl<'a> Population<'a> {
     /// Σ factor · prediction.
     fn total(&self, factors: &[f64]) -> Result<Totals, Error> {
         let (fit, information, mut totals) = (self.fit, &self.information, Totals::new());
-        let (layout, width) = (fit.design().layout(), fit.design().names().len());
+        let layout = &*fit.layout();
+        let width = layout.width();
         let of_block = |rows: &Encoded<'_>| {
             let (factors, mut totals) = (&factors[rows.covered()], Totals::new());
             for mean in fit.means(rows)? {
@@ -131,7 +132,7 @@ impl<'a> Population<'a> {
                         }
                         None => information.origin.project(
                             layout,
-                            &rows.block,
+                            &fit.regressors(rows)?,
                             (&slopes, &[]),
                             information.precision,
                             &mut gradient[index * width..],
@@ -177,6 +178,7 @@ impl<'a> Population<'a> {
 
     /// The mean slope. Its gradient is a central difference of totals. Its value is by the chain rule
     /// from that of the terms that move, since a large mean would swamp a difference of predictions.
+    /// A curve has no terms, and keeps the difference.
     fn slope(&mut self, Predictor { name, terms, .. }: &Predictor<'_>) -> Result<Totals, Error> {
         /// The cube root of the rounding, which leaves ten digits.
         const STEP: f64 = 1.0 / (1 << 17) as f64;
@@ -209,6 +211,9 @@ impl<'a> Population<'a> {
         };
         let ((mut totals, mut rates), (lower, lower_parts)) = (at(above)?, at(below)?);
         add(&mut totals, lower, -1.0);
+        if self.fit.is_curve() {
+            return Ok(totals);
+        }
         for (rates, lower) in rates.iter_mut().zip(lower_parts) {
             for ((rate, lower), factor) in rates.iter_mut().zip(lower).zip(&factors) {
                 *rate = (*rate - lower) * factor;

@@ -8,7 +8,7 @@ use regress_inference::{Distribution, Test};
 use regress_linalg::Leverages;
 use regress_models::{AnyFit, Error, Examined, Information, LEVERAGE_ONE, MeanTerms};
 
-/// What the rows of a linear or a generalized linear fit are measured against.
+/// What the rows of a least-squares or a generalized linear fit are measured against.
 #[derive(Clone, Copy)]
 pub(crate) struct Yardstick {
     deviance: f64,
@@ -24,9 +24,8 @@ impl Yardstick {
     /// `None` for other kinds of model.
     pub(crate) fn of(fit: &AnyFit, information: &Information) -> Option<Self> {
         let deviance = match fit {
-            AnyFit::Linear(fit) => fit.residual_variation().squares,
             AnyFit::Generalized(fit) => fit.deviance(),
-            _ => return None,
+            _ => fit.residual_variation()?.squares,
         };
         Some(Self {
             deviance,
@@ -89,7 +88,7 @@ pub(crate) fn leverages(
     examined: &Examined<'_>,
     mean: &MeanTerms,
 ) -> Result<Vec<f64>, Error> {
-    let mut leverages = all.of(&examined.rows.block)?;
+    let mut leverages = all.of(&examined.regressors)?;
     leverages
         .iter_mut()
         .zip(mean.root_weights.iter().flatten())
@@ -98,7 +97,7 @@ pub(crate) fn leverages(
 }
 
 /// Measures of each row that a fit used. A row of leverage 1 has NaN for the others. Models other
-/// than linear and generalized linear ones have only Cook's distance, and the rest are empty.
+/// than least-squares and generalized linear ones have only Cook's distance, and the rest are empty.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Influence {
@@ -129,7 +128,7 @@ impl Influence {
                 "each response has diagnostics of its own\n  help: choose one with --response, or from responses() in Rust",
             ));
         }
-        let (information, layout) = (fit.information()?, fit.design().layout());
+        let (information, layout) = (fit.information()?, &*fit.layout());
         let (yardstick, prepared) =
             (Yardstick::of(fit, &information), Leverages::new(&information.origin, layout));
         // A row moves the coefficients by (X′WX)⁻¹x, and these turn F′x into that, in standard errors.
@@ -137,7 +136,7 @@ impl Influence {
         if in_full && yardstick.is_some() {
             let basis = &information.basis;
             for (name, row) in fit
-                .design()
+                .estimates()
                 .names()
                 .iter()
                 .zip(basis.inverse_root())

@@ -23,6 +23,7 @@ mod comparison;
 mod effects;
 mod hypothesis;
 mod influence;
+mod inverse;
 mod resampling;
 mod standardized;
 
@@ -34,6 +35,7 @@ pub use comparison::Comparison;
 pub use effects::Effects;
 pub use hypothesis::Hypothesis;
 pub use influence::Influence;
+pub use inverse::{Crossing, Inverse, Inverting};
 use regress_data::Source;
 use regress_inference::report::Finding;
 use regress_models::{AnovaType, AnyFit, Error, Fit, Fitted};
@@ -102,6 +104,16 @@ pub trait Diagnostics {
     /// coefficient that has no estimate.
     fn test(&self, text: &str) -> Result<Hypothesis, Error> {
         Hypothesis::new(&self.as_any(), text)
+    }
+
+    /// The values of a predictor at which the model predicts some responses, with intervals.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] unless the model has one mean and the settings leave one numeric
+    /// predictor open, and those of a prediction.
+    fn invert(&self, responses: &[f64], settings: &Inverting) -> Result<Inverse, Error> {
+        Inverse::new(&self.as_any(), responses, settings)
     }
 
     /// The average over the rows of each predictor's effect on what the model predicts.
@@ -183,6 +195,7 @@ display_reports! {
     Diagnosis => (),
     Effects => (Default::default()),
     Hypothesis => (Default::default()),
+    Inverse => (),
     Standardized => (Default::default()),
     TermTable => (),
 }

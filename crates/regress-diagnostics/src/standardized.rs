@@ -18,6 +18,11 @@ pub struct Standardized {
 impl Standardized {
     pub(crate) fn new(fit: &AnyFit, data: &dyn Source) -> Result<Self, Error> {
         let (design, own, information) = (fit.design(), fit.estimates(), fit.information()?);
+        if fit.is_curve() {
+            return Err(Error::Unsupported(
+                "a curve has no one slope in each column to standardize",
+            ));
+        }
         if !design.layout().has_constant() {
             return Err(Error::Unsupported(
                 "standardizing centres the columns, which a model without an intercept does not allow",

@@ -9,7 +9,7 @@ use regress_linalg::{Layout, Origin, Storage};
 use crate::learn::{Learned, Lessons, learn};
 use crate::plan::{Coded, Node, Plan, Schema, Shape, compile, find_column};
 use crate::syntax::quoted;
-use crate::{Error, Fingerprint, Formula, MOST_COLUMNS, Role, Tally, Weights};
+use crate::{Curve, Error, Fingerprint, Formula, MOST_COLUMNS, Role, Tally, Weights};
 
 /// Up to this many cells of factors are quicker as columns of zeros and ones than as codes.
 const MOST_DENSE_CELLS: usize = 4;
@@ -243,6 +243,11 @@ impl DesignSpec {
         self.plan.interpretation.role
     }
 
+    /// What is made of the columns, if the formula was read as [a curve](Role::Curve).
+    pub fn curve(&self) -> Option<&Arc<Curve>> {
+        self.plan.curve.as_ref()
+    }
+
     /// The columns that predict one of the outcomes, in the order in which the formula gives them.
     /// They are all the columns, unless `|` gives each outcome its own.
     pub fn columns_for(&self, outcome: usize) -> Vec<usize> {
@@ -334,7 +339,7 @@ impl DesignSpec {
                 && !self.is_factor(only.variable)
             {
                 let node = &self.plan.variables[only.variable].value.node;
-                let mut is_new = true;
+                let mut is_new = !node.is_boolean(&self.plan.inputs);
                 node.for_each_input(|input| is_new &= !seen[input]);
                 if is_new {
                     node.for_each_input(|input| seen[input] = true);
@@ -350,6 +355,11 @@ impl DesignSpec {
             });
         }
         coordinates
+    }
+
+    /// The name and the type of each numeric predictor, in the order of [`Self::ranges`].
+    pub fn numeric_predictors(&self) -> impl Iterator<Item = (&str, Kind)> {
+        self.plan.numeric_predictors().map(|(_, input)| (input.name.as_str(), input.kind))
     }
 
     /// The range that each numeric predictor had in a pass.

@@ -16,6 +16,7 @@
 //! # Ok::<(), regress_formula::Error>(())
 //! ```
 
+mod curve;
 mod design;
 mod error;
 mod learn;
@@ -27,6 +28,7 @@ mod saved;
 mod structure;
 mod syntax;
 
+pub use curve::{Curve, Fault, MOST_PARAMETERS, Workspace};
 pub use design::{Coordinate, DesignSpec, ResponseColumn, Term};
 pub use error::{Error, Excerpt};
 pub use matrix::DesignMatrix;

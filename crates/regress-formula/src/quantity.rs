@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::Error;
 use crate::error::{invalid, suggest};
+use crate::plan::{Function, Output};
 use crate::syntax::{Expr, Form, Operator, parse_equalities};
 
 /// A function of some named numbers, at given values of them.
@@ -19,22 +20,6 @@ pub struct Quantity {
 
 /// A value and its derivatives.
 type Dual = (f64, BTreeMap<usize, f64>);
-
-/// The derivative of a function, from its argument and its value.
-type Slope = fn(f64, f64) -> f64;
-type Smooth = (&'static str, fn(f64) -> f64, Slope);
-
-const FUNCTIONS: [Smooth; 9] = [
-    ("exp", f64::exp, |_, value| value),
-    ("log", f64::ln, |x, _| x.recip()),
-    ("log10", f64::log10, |x, _| std::f64::consts::LOG10_E / x),
-    ("sqrt", f64::sqrt, |_, value| 0.5 / value),
-    ("abs", f64::abs, |x, _| x.signum()),
-    ("sin", f64::sin, |x, _| x.cos()),
-    ("cos", f64::cos, |x, _| -x.sin()),
-    ("atan", f64::atan, |x, _| (1.0 + x * x).recip()),
-    ("tanh", f64::tanh, |_, value| 1.0 - value * value),
-];
 
 impl Quantity {
     /// Evaluates a list such as `a = b, c / d`. Each equality gives the difference of its sides.
@@ -110,16 +95,14 @@ impl Scope<'_> {
                     self.combine(left, *operator, right)
                 })
             }
-            Form::Call(name, arguments) => {
-                match (FUNCTIONS.iter().find(|function| function.0 == name), &arguments[..]) {
-                    (Some((_, function, slope)), [argument]) => {
-                        let inner = self.evaluate(&argument.value)?;
-                        let (x, value) = (inner.0, function(inner.0));
-                        Ok(chained(inner, value, slope(x, value)))
-                    }
-                    _ => Err(self.unknown(expr)),
+            Form::Call(name, arguments) => match (Function::find(name, 1), &arguments[..]) {
+                (Some(function), [argument]) if function.output == Output::Continuous => {
+                    let inner = self.evaluate(&argument.value)?;
+                    let (value, [slope, ..]) = function.with_slopes([inner.0; 3]);
+                    Ok(chained(inner, value, slope))
                 }
-            }
+                _ => Err(self.unknown(expr)),
+            },
             _ => Err(self.unknown(expr)),
         }
     }

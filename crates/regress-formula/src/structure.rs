@@ -243,6 +243,7 @@ impl DesignSpec {
                 .collect::<BTreeSet<_>>()
         };
         offsets(self) == offsets(other)
+            && self.curve().or(other.curve()).is_none()
             && if has_parts {
                 (0..self.plan.responses().len())
                     .all(|outcome| names(self, outcome).is_subset(&names(other, outcome)))

@@ -36,6 +36,7 @@ mod kernel;
 mod layout;
 mod least_squares;
 mod newton;
+mod qr;
 pub mod symmetric;
 mod triangle;
 mod values;
@@ -54,6 +55,7 @@ pub use kernel::survey::{Checksum, Survey, sum_of_logs};
 pub use layout::{Layout, Origin, Storage};
 pub use least_squares::{JointLeastSquares, LeastSquares};
 pub use newton::{add_scaled, inner_product};
+pub use qr::Qr;
 pub use values::Values;
 pub use whiten::Leverages;
 

@@ -1,19 +1,21 @@
 //! A fit of any kind, for saving and for programs that learn the kind at run time.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded};
 use regress_inference::report::{Report, ResultTable};
-use regress_inference::{Estimates, Level, Likelihood};
-use regress_linalg::Extended;
+use regress_inference::{Estimates, Level, Likelihood, Variation};
+use regress_linalg::{Block, Extended, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AnovaType, Categorical, Contrast, Covariance, Custom, Error, Examined, Fit, Fitted,
     Generalized, Information, IntervalKind, JointLinear, JointProbit, Latent, Linear, Mean,
-    Predictions, Residuals, Scores, TermHypothesis, Warning,
+    Nonlinear, Piecewise, Predictions, Residuals, Scores, TermHypothesis, Warning,
 };
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
@@ -71,6 +73,10 @@ kinds! {
     Latent,
     /// The user's own likelihood.
     Custom,
+    /// Nonlinear least squares.
+    Nonlinear,
+    /// A segmented regression.
+    Piecewise,
 }
 
 /// Declares methods that every [`Fit`] has.
@@ -96,7 +102,10 @@ impl AnyFit {
         formula() -> &str;
         design() -> &Arc<DesignSpec>;
         observations() -> usize;
+        ranges() -> Vec<(&str, RangeInclusive<f64>)>;
         warnings() -> &[Warning];
+        is_curve() -> bool;
+        layout() -> Cow<'_, Layout>;
         estimates() -> &Estimates;
         covariance() -> Option<&Covariance>;
         report(level: Level) -> Report;
@@ -138,6 +147,21 @@ impl AnyFit {
         each!(self, fit => fit.examine(data, map, merge))
     }
 
+    /// See [`Fit::regressors`], which lists the errors.
+    pub fn regressors<'a>(&self, rows: &'a Encoded<'_>) -> Result<Block<'a>, Error> {
+        each!(self, fit => fit.regressors(rows))
+    }
+
+    /// The residual sum of squares, if the model is of one mean by least squares.
+    pub fn residual_variation(&self) -> Option<Variation> {
+        match self {
+            Self::Linear(fit) => Some(fit.residual_variation()),
+            Self::Nonlinear(fit) => Some(fit.residual_variation()),
+            Self::Piecewise(fit) => Some(fit.residual_variation()),
+            _ => None,
+        }
+    }
+
     /// See [`Fit::has_rows_of`].
     pub fn has_rows_of(&self, other: &Self) -> bool {
         each!(self, fit => each!(other, other => fit.has_rows_of(other)))
@@ -152,6 +176,8 @@ impl AnyFit {
             Self::Categorical(fit) => Some(fit.likelihood()),
             Self::JointProbit(fit) => Some(fit.likelihood()),
             Self::Custom(fit) => Some(fit.likelihood()),
+            Self::Nonlinear(fit) => Some(fit.likelihood()),
+            Self::Piecewise(fit) => Some(fit.likelihood()),
             Self::Latent(_) => None,
         }
     }

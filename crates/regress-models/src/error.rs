@@ -55,7 +55,7 @@ pub enum Error {
         /// The outcomes and their levels, as a list for people.
         known: String,
     },
-    /// A variable of a latent correlation cannot be used as was asked.
+    /// A variable cannot be used as was asked.
     #[error("`{column}` {problem}\n  help: {help}")]
     UnsuitableVariable {
         /// The variable.
@@ -120,6 +120,46 @@ pub enum Error {
     NotConverged {
         /// What happened, and the way out.
         reason: &'static str,
+    },
+    /// What was said of a curve's parameter makes no sense.
+    #[error("the parameter `{name}` {problem}")]
+    UnsuitableParameter {
+        /// The parameter.
+        name: String,
+        /// What is wrong.
+        problem: &'static str,
+    },
+    /// A curve cannot be evaluated at its starting values.
+    #[error(
+        "`{}` {} at {place}, when {point}\n  help: start where the curve is defined at every row, and keep it there with bounds",
+        fault.expression, fault.problem
+    )]
+    OutsideDomain {
+        /// The innermost part of the curve that fails.
+        fault: regress_formula::Fault,
+        /// The first row at which it does.
+        place: regress_data::Place,
+        /// The parameters, as a list for people.
+        point: String,
+    },
+    /// Different values of some parameters give the same curve at the data.
+    #[error("{}\n  the best fit found has {point}\n  help: fix a parameter, or use a simpler curve", match &parameters[..] {
+        [earlier @ .., last] if !earlier.is_empty() => format!("the data cannot tell {} and {last} apart: a change in one is made up for by the rest", earlier.join(", ")),
+        _ => format!("the data cannot determine {}: a small change in it does not move the curve", parameters.join(", ")),
+    })]
+    Unidentified {
+        /// Their names.
+        parameters: Vec<String>,
+        /// The parameters at the best fit, as a list for people.
+        point: String,
+    },
+    /// The sum of squares of a curve has no least value that could be found.
+    #[error(
+        "the fit did not converge: the sum of squares was still falling at {point}\n  help: if a parameter is running away, the data follow a limit of this curve, so fix or bound it, or use a simpler curve; else try another start"
+    )]
+    NoMinimum {
+        /// The parameters at the best fit, as a list for people.
+        point: String,
     },
     /// The model cannot do what was asked.
     #[error("{0}")]

@@ -4,13 +4,14 @@
 //! parameters. Each row's scores in those, and the inverse curvature, give every sandwich estimator
 //! and every measure of influence.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use regress_data::Source;
-use regress_formula::{DesignSpec, Encoded, Purpose, Reader};
+use regress_formula::{Encoded, Purpose, Reader};
 use regress_inference::Estimates;
 use regress_linalg::vector::sum_of_products;
-use regress_linalg::{Basis, Extended, Precision};
+use regress_linalg::{Basis, Block, Extended, Layout, Precision};
 
 use crate::equations::add_products;
 use crate::robust::VANISHED;
@@ -20,7 +21,7 @@ use crate::{Error, Fit, Fitted};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Information {
-    /// A basis whose first columns are the design's, and whose shifts every equation has.
+    /// A basis whose first columns are the [regressors](Fit::regressors), and whose shifts every equation has.
     pub origin: Arc<Basis>,
     /// Of the curvature: one equation after another, and then the further parameters.
     pub basis: Arc<Basis>,
@@ -127,7 +128,9 @@ pub struct Examined<'a> {
     pub rows: &'a Encoded<'a>,
     /// Their scores.
     pub scores: Scores,
-    design: &'a DesignSpec,
+    /// Their [regressors](Fit::regressors).
+    pub regressors: Block<'a>,
+    layout: &'a Layout,
     information: &'a Information,
 }
 
@@ -137,14 +140,14 @@ impl Examined<'_> {
         self.information.rank
     }
 
-    /// The rows of the design in one equation, in the orthonormal coordinates of the curvature.
+    /// The regressors of one equation, in the orthonormal coordinates of the curvature.
     ///
     /// # Errors
     ///
     /// None for a fit that this library made.
     pub fn whitened(&self, equation: usize) -> Result<Vec<Vec<f64>>, Error> {
         let Information { origin, basis, .. } = self.information;
-        Ok(basis.whitened(origin, (self.design.layout(), &self.rows.block), equation)?)
+        Ok(basis.whitened(origin, (self.layout, &self.regressors), equation)?)
     }
 
     /// Each row's score in those coordinates: a column for each.
@@ -164,9 +167,7 @@ impl Examined<'_> {
                 .zip(self.whitened(equation)?)
                 .for_each(|(sums, column)| add_products(sums, scores, &column));
         }
-        for (scores, place) in
-            scores[*equations..].iter().zip(equations * self.design.names().len()..)
-        {
+        for (scores, place) in scores[*equations..].iter().zip(equations * self.layout.width()..) {
             for (sums, factor) in sums.iter_mut().zip(basis.whitened_gradient(&unit(place))) {
                 sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += factor * score);
             }
@@ -204,7 +205,7 @@ impl<T: Fitted> Fit<T> {
         map: impl Fn(Examined<'_>) -> Result<R, Error> + Sync,
         mut merge: impl FnMut(R) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let (design, information) = (&*self.design, &self.information()?);
+        let (design, layout, information) = (&*self.design, &*self.layout(), &self.information()?);
         let tally = Reader::new(design, data, Purpose::Fit)?.in_short_segments().fold(
             information.precision,
             || (),
@@ -215,7 +216,8 @@ impl<T: Fitted> Fit<T> {
                         results.push(map(Examined {
                             rows,
                             scores: T::scores(self, rows)?,
-                            design,
+                            regressors: T::regressors(self, rows)?,
+                            layout,
                             information,
                         })?);
                     }
@@ -225,6 +227,26 @@ impl<T: Fitted> Fit<T> {
             |results| results.into_iter().try_for_each(&mut merge),
         )?;
         self.sample.check_same_rows(design, &tally)
+    }
+
+    /// The derivatives of the linear predictor in the parameters at some rows. They are the design's
+    /// columns, unless the model is a curve.
+    ///
+    /// # Errors
+    ///
+    /// None for rows that were encoded under this fit's design.
+    pub fn regressors<'a>(&self, rows: &'a Encoded<'_>) -> Result<Block<'a>, Error> {
+        T::regressors(self, rows)
+    }
+
+    /// The layout of the [regressors](Self::regressors).
+    pub fn layout(&self) -> Cow<'_, Layout> {
+        T::own_layout(self).map_or(Cow::Borrowed(self.design.layout()), Cow::Owned)
+    }
+
+    /// Whether the mean is not linear in the parameters, so that the coefficients are not those of terms.
+    pub fn is_curve(&self) -> bool {
+        T::own_layout(self).is_some()
     }
 
     /// The scores of any rows that have a response.

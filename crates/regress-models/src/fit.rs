@@ -1,13 +1,14 @@
 //! What every fitted model has.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use regress_data::{Columns, Source};
 use regress_formula::{DesignMatrix, DesignSpec, Encoded, Purpose};
 use regress_inference::report::{Property, Report, ResultTable, Section, Style};
 use regress_inference::{Coefficient, Distribution, Estimates, Level, Test};
-use regress_linalg::Basis;
+use regress_linalg::{Basis, Block, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::examine::NO_SCORES;
@@ -64,6 +65,17 @@ pub trait Fitted: Sized + Sync {
     #[doc(hidden)]
     fn means(_: &Fit<Self>, _: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
         Err(Error::Unsupported("this model predicts no mean"))
+    }
+
+    /// The layout of the [regressors](Fit::regressors), unless they are the design's columns.
+    #[doc(hidden)]
+    fn own_layout(_: &Fit<Self>) -> Option<Layout> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn regressors<'a>(_: &Fit<Self>, rows: &'a Encoded<'_>) -> Result<Block<'a>, Error> {
+        Ok(rows.block.reweighted(rows.block.weights))
     }
 
     /// A basis and a dispersion that give the covariance in use.
@@ -150,6 +162,11 @@ impl<T: Fitted> Fit<T> {
         parameters: T,
     ) -> Self {
         Self { design, sample, warnings, parameters, robust: None, estimates: OnceLock::new() }
+    }
+
+    pub(crate) fn with_warning(mut self, warning: Warning) -> Self {
+        self.warnings.push(warning);
+        self
     }
 
     /// The same with a robust covariance or its own, and with warnings in place of any about it before.
@@ -253,6 +270,12 @@ impl<T: Fitted> Fit<T> {
     /// The number of rows used, or the sum of their frequencies.
     pub fn observations(&self) -> usize {
         self.sample.observations as usize
+    }
+
+    /// Each numeric predictor, with the range that it had in the training data.
+    pub fn ranges(&self) -> Vec<(&str, RangeInclusive<f64>)> {
+        let names = self.design.numeric_predictors().map(|(name, _)| name);
+        names.zip(self.sample.ranges().iter().cloned()).collect()
     }
 
     /// What to know before using the results.

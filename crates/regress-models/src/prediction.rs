@@ -36,6 +36,16 @@ impl IntervalKind {
     }
 }
 
+impl fmt::Display for IntervalKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Confidence => "confidence",
+            Self::Prediction => "prediction",
+            Self::Simultaneous => "simultaneous",
+        })
+    }
+}
+
 /// How a row stands to the data that the model was fitted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -346,11 +356,7 @@ impl Predictions {
             "Note",
             self.iter().map(note),
         );
-        let kind = match self.kind {
-            IntervalKind::Confidence => "confidence",
-            IntervalKind::Prediction => "prediction",
-            IntervalKind::Simultaneous => "simultaneous",
-        };
+        let kind = self.kind;
         Report {
             title: format!(
                 "Predictions of {}, with {} {kind} intervals",
@@ -358,7 +364,7 @@ impl Predictions {
             ),
             properties: vec![
                 ("response", Property::Text(self.response.clone())),
-                ("interval", Property::Text(kind.to_owned())),
+                ("interval", Property::Text(kind.to_string())),
                 ("level", Property::Number(self.level.fraction())),
             ],
             sections: vec![Section::Table(table)],

@@ -44,6 +44,14 @@ impl Sample {
         }
     }
 
+    pub(crate) fn rows_used(&self) -> usize {
+        self.rows_used
+    }
+
+    pub(crate) fn ranges(&self) -> &[RangeInclusive<f64>] {
+        &self.ranges
+    }
+
     pub(crate) fn check_same_rows(&self, design: &DesignSpec, tally: &Tally) -> Result<(), Error> {
         if design.fingerprint(tally) == self.fingerprint {
             Ok(())
@@ -225,6 +233,15 @@ impl CloudSource {
         }
     }
 
+    pub(crate) fn alongside(&self) -> Alongside<'_> {
+        Alongside(match self {
+            Self::Separate(coordinates, layout) => {
+                Some((coordinates, Accumulator::new(layout, Precision::Standard)))
+            }
+            Self::Own(_) => None,
+        })
+    }
+
     /// Makes one pass, in which `add` sums each block. Returns those sums and any taken alongside.
     pub(crate) fn sum(
         &self,
@@ -232,38 +249,16 @@ impl CloudSource {
         pass: &Pass<'_>,
         add: impl Fn(&mut Accumulator<'_>, Encoded<'_>) -> Result<(), Error> + Sync,
     ) -> Result<(Tally, CrossProducts, CrossProducts), Error> {
-        let separate = match self {
-            Self::Separate(coordinates, layout) => Some((coordinates, layout)),
-            Self::Own(_) => None,
-        };
         let (mut sums, mut spread) = (CrossProducts::default(), CrossProducts::default());
         let tally = reader.fold(
             pass,
-            || {
-                (
-                    pass.accumulator(),
-                    separate.map(|(_, layout)| Accumulator::new(layout, Precision::Standard)),
-                )
-            },
-            |(sums, spread), blocks| {
+            || (pass.accumulator(), self.alongside()),
+            |(sums, alongside), blocks| {
                 while let Some(rows) = blocks.advance()? {
-                    if let Some(((coordinates, _), spread)) = separate.zip(spread.as_mut()) {
-                        let dense = coordinates
-                            .iter()
-                            .map(|&coordinate| rows.coordinate(coordinate).into())
-                            .collect();
-                        spread.add(&Block {
-                            dense,
-                            weights: rows.frequencies(),
-                            ..Block::new(rows.block.rows)
-                        })?;
-                    }
+                    alongside.add(&rows)?;
                     add(sums, rows)?;
                 }
-                Ok::<_, Error>((
-                    sums.finish(),
-                    spread.as_mut().map(Accumulator::finish).unwrap_or_default(),
-                ))
+                Ok::<_, Error>((sums.finish(), alongside.finish()))
             },
             |(more_sums, more_spread)| {
                 Ok(pass.merge(&mut sums, more_sums).and(spread.merge(more_spread))?)
@@ -280,5 +275,25 @@ impl CloudSource {
                 Cloud::new(alongside, &(1..layout.width()).collect::<Vec<_>>())
             }
         }
+    }
+}
+
+/// One thread's sums for a cloud, if they are separate.
+pub(crate) struct Alongside<'a>(Option<(&'a [Coordinate], Accumulator<'a>)>);
+
+impl Alongside<'_> {
+    pub(crate) fn add(&mut self, rows: &Encoded<'_>) -> Result<(), Error> {
+        let Some((coordinates, sums)) = &mut self.0 else { return Ok(()) };
+        let dense =
+            coordinates.iter().map(|&coordinate| rows.coordinate(coordinate).into()).collect();
+        Ok(sums.add(&Block {
+            dense,
+            weights: rows.frequencies(),
+            ..Block::new(rows.block.rows)
+        })?)
+    }
+
+    pub(crate) fn finish(&mut self) -> CrossProducts {
+        self.0.as_mut().map(|(_, sums)| sums.finish()).unwrap_or_default()
     }
 }

@@ -1,7 +1,7 @@
 //! The parts of a summary that likelihood fits share.
 
 use regress_inference::report::{ResultTable, Statistic, Style};
-use regress_inference::{Coefficient, Distribution, Level, Likelihood, Test};
+use regress_inference::{Coefficient, Distribution, Interval, Level, Likelihood, Test};
 
 /// Measures of how much better than the null model a fit is. Those that need a likelihood of
 /// counts, trials or categories are NaN for other families.
@@ -96,6 +96,19 @@ pub(crate) fn ratios(
         )
         .intervals(level, slopes.iter().map(|slope| slope.within(critical).map(f64::exp)));
     Some(table).filter(|_| !slopes.is_empty())
+}
+
+/// As many coefficients as there are profile intervals, with those.
+pub(crate) fn profile_table<'a>(
+    coefficients: impl Iterator<Item = Coefficient<'a>>,
+    level: Level,
+    intervals: Vec<Interval>,
+) -> ResultTable {
+    let own: Vec<_> = coefficients.take(intervals.len()).collect();
+    ResultTable::new("profile", "Profile-likelihood intervals")
+        .text("name", "Term", own.iter().map(|own| own.name().to_owned()))
+        .numbers("estimate", "Estimate", Style::Estimate, own.iter().map(Coefficient::estimate))
+        .intervals(level, intervals)
 }
 
 pub(crate) const OBSERVED_INFORMATION: &str =

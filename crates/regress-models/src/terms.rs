@@ -131,8 +131,13 @@ impl<T: Fitted> Fit<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`] for type III where an interaction has an empty cell.
+    /// [`Error::Unsupported`] for a curve, and for type III where an interaction has an empty cell.
     pub fn term_hypotheses(&self, kind: AnovaType) -> Result<Vec<TermHypothesis>, Error> {
+        if self.is_curve() {
+            return Err(Error::Unsupported(
+                "a curve is not a sum of terms to test one by one\n  help: compare it with a smaller model, or test its parameters",
+            ));
+        }
         let places = self.places();
         TermHypothesis::all(&self.design, kind, |column| {
             places.iter().all(|places| places[column].is_none())

@@ -90,6 +90,22 @@ pub enum Warning {
         /// Their names.
         coefficients: Vec<String>,
     },
+    /// A curve's parameter ended at one of its bounds.
+    AtBound {
+        /// The parameter.
+        parameter: String,
+    },
+    /// The starting values led to no minimum, so the fit is from a search.
+    StartAbandoned,
+    /// Only one of a search's descents reached the least sum of squares.
+    LoneMinimum,
+    /// A segment has so few values that its standard errors mean little.
+    ShortSegment,
+    /// The data give little sign of the break that was fitted.
+    FaintBreak {
+        /// That of the test against no break.
+        p_value: f64,
+    },
     /// A column does not vary.
     Constant {
         /// The column.
@@ -145,6 +161,11 @@ impl Warning {
             Self::FewClusters { .. } => "few_clusters",
             Self::IndefiniteCovariance => "indefinite_covariance",
             Self::UnknownVariance { .. } => "unknown_variance",
+            Self::AtBound { .. } => "at_bound",
+            Self::StartAbandoned => "start_abandoned",
+            Self::LoneMinimum => "lone_minimum",
+            Self::ShortSegment => "short_segment",
+            Self::FaintBreak { .. } => "faint_break",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
             Self::UnitWeight { .. } => "unit_weight",
@@ -187,6 +208,11 @@ impl fmt::Display for Warning {
             Self::NoOverdispersion => f.write_str("there is no overdispersion: θ is infinite, and this is the Poisson fit"),
             Self::FractionalTrials => f.write_str("weights count trials, but these give fractions of successes; if they are only relative, fit a quasi-binomial model"),
             Self::Constant { column } => write!(f, "{column} is constant, so statistics that divide by its variation are undefined"),
+            Self::AtBound { parameter } => write!(f, "{parameter} is at its bound, so it has no standard error, and the others' are rough; profile intervals respect the bound"),
+            Self::StartAbandoned => f.write_str("the starting values led to no minimum, so this fit is from a search for others"),
+            Self::LoneMinimum => f.write_str("only one descent of the search reached this minimum, so there may be a lower one; try another seed, or give starting values"),
+            Self::ShortSegment => f.write_str("a segment has fewer than four distinct values, so its slope and its breaks rest on those rows, and their standard errors mean little; --shortest-segment sets a least length"),
+            Self::FaintBreak { p_value } => write!(f, "the data give little sign of a break (p = {}), so its place and the slopes may be chance, and their intervals are too short", significant(*p_value, 2)),
             Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),
             Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),
             Self::UnitWeight { column } => write!(f, "the data have no column {column}, so the prediction intervals are for rows of weight 1"),

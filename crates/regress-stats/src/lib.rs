@@ -87,15 +87,15 @@ pub use regress_models as models;
 /// What most programs need: `use regress_stats::prelude::*`.
 pub mod prelude {
     pub use regress_data::{Columns, Matrix, RowMajor, Source, Table};
-    pub use regress_diagnostics::{Comparison, Diagnostics, Resampling};
+    pub use regress_diagnostics::{Comparison, Diagnostics, Inverting, Resampling};
     pub use regress_formula::{DesignMatrix, Formula};
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, DateOrder, Decimal, Description, Format, ReadOptions, Saved};
     pub use regress_models::{
         AnovaType, AnyFit, Categorical, Correlations, Covariance, Family, Fit, Generalized, Glm,
         IntervalKind, JointLinear, JointProbit, Latent, Linear, Link, MaximumLikelihood, Model,
-        Multinomial, MultivariateOls, MultivariateProbit, Ols, Ordered, Polychoric, ResidualKind,
-        Support, Warning,
+        Multinomial, MultivariateOls, MultivariateProbit, Nls, Nonlinear, Ols, Ordered, Piecewise,
+        Polychoric, ResidualKind, Segmented, Support, Warning,
     };
 
     pub use crate::datasets;

@@ -44,6 +44,9 @@ pub(super) struct Geometry {
 
 impl Geometry {
     pub(super) fn new(fit: &AnyFit) -> Option<Self> {
+        if let AnyFit::Nonlinear(_) = fit {
+            return None;
+        }
         let (basis, width) = (fit.information().ok()?.origin, fit.design().names().len());
         let (columns, whole): (Vec<_>, _) = (
             (0..width).filter(|&column| !basis.is_aliased(column)).collect(),

@@ -86,14 +86,14 @@ pub(super) fn of_survey(
     let mut findings = Vec::new();
     if let Some(survey) = survey {
         let judge = Judge { fit, covariance, data, survey };
-        let (overdispersion, is_linear) =
-            (judge.overdispersion(), matches!(fit, AnyFit::Linear(_)));
+        let (overdispersion, is_least_squares) =
+            (judge.overdispersion(), fit.residual_variation().is_some());
         // Overdispersed counts always have outliers and spare zeros, and one outlier is not normal.
         let (zeros, outlier) =
             if overdispersion.is_none() { (judge.zeros(), judge.outlier()) } else { (None, None) };
-        let normality = judge.normality().filter(|_| is_linear && outlier.is_none());
+        let normality = judge.normality().filter(|_| is_least_squares && outlier.is_none());
         let (variance, independence) =
-            (judge.variance().filter(|_| is_linear), judge.independence()?);
+            (judge.variance().filter(|_| is_least_squares), judge.independence()?);
         findings.extend(
             [
                 judge.curvature(),
@@ -197,7 +197,11 @@ impl Judge<'_> {
             finding(
                 "curvature",
                 message(),
-                "add powers with poly(x, 2) or interactions, or transform with log()",
+                if self.fit.is_curve() {
+                    "the curve has the wrong shape: try another, or one with more parameters"
+                } else {
+                    "add powers with poly(x, 2) or interactions, or transform with log()"
+                },
             )
         })
     }
@@ -308,7 +312,8 @@ impl Judge<'_> {
 
     fn outlier(&self) -> Option<Finding> {
         // The residuals of skewed amounts are too far from normal for a test so deep in the tail.
-        let is_testable = matches!(self.fit, AnyFit::Linear(_)) || self.survey.counts != Counts::No;
+        let is_testable =
+            self.fit.residual_variation().is_some() || self.survey.counts != Counts::No;
         let (index, (test, p_value)) =
             self.survey.outlier().filter(|(_, (_, p_value))| is_testable && *p_value < LEVEL)?;
         let message = format!(

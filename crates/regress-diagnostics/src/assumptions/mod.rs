@@ -131,7 +131,7 @@ impl Diagnosis {
             (Test { statistic, distribution: regress_inference::Distribution::Normal }, p_value)
         };
         self.add("reset", "RESET, powers 2 and 3", LINEAR, Some(survey.reset().0));
-        if let AnyFit::Linear(_) = fit {
+        if fit.residual_variation().is_some() {
             self.add(
                 "lack_of_fit",
                 "Lack of fit",

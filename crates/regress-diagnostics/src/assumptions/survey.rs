@@ -166,7 +166,7 @@ fn further_columns(mean: &MeanTerms, information: &Information, scale: f64) -> V
     vec![vec![1.0; residuals.len()], residuals, squared, squares, cubes]
 }
 
-/// The sums of a linear or a generalized linear fit's residuals.
+/// The sums of a least-squares or a generalized linear fit's residuals.
 pub(super) struct Survey {
     pub(super) yardstick: Yardstick,
     pub(super) counts: Counts,
@@ -190,15 +190,16 @@ impl Survey {
         });
         let Some((yardstick, information)) = surveyed else { return Ok(None) };
         let (design, basis, counts) = (fit.design(), &information.basis, Counts::of(fit));
-        let (prepared, coordinates) =
-            (Leverages::new(basis, design.layout()), design.coordinates());
+        let layout = &*fit.layout();
+        let (prepared, coordinates) = (Leverages::new(basis, layout), design.coordinates());
         let is_linear = matches!(fit, AnyFit::Linear(_));
         let spans_one = is_linear
             && basis.has_constant()
             && !matches!(design.weights(), Some(Weights::Precision(_)));
         // Least squares residuals are orthogonal to the columns, and a constant is the first of those.
         let is_known = |column| column == RESIDUAL && is_linear || column == ONE && spans_one;
-        let is_wide = is_linear && yardstick.rank > WIDE * yardstick.observations;
+        let is_wide =
+            fit.residual_variation().is_some() && yardstick.rank > WIDE * yardstick.observations;
         let keeps_rows = keeps_rows || fit.observations() <= ShapiroWilk::MOST_VALUES;
 
         let of_block = |examined: Examined<'_>| {
@@ -242,8 +243,8 @@ impl Survey {
                 }
                 let mut gradient = vec![Extended::default(); basis.width()];
                 basis.project(
-                    design.layout(),
-                    &rows.block,
+                    layout,
+                    &examined.regressors,
                     (&column, &[]),
                     information.precision,
                     &mut gradient,

@@ -47,9 +47,10 @@ pub(crate) fn learn(plan: &Plan, source: &dyn Source) -> Result<Lessons, Error> 
         observations: None,
     };
     let needs_data = |shape: &Shape| matches!(shape, Shape::Factor(_));
-    let is_transformed = plan.variables[..plan.predictors]
-        .iter()
-        .any(|variable| !matches!(variable.value.node, Node::Input(_)));
+    let is_transformed = plan.curve.is_none()
+        && plan.variables[..plan.predictors]
+            .iter()
+            .any(|variable| !matches!(variable.value.node, Node::Input(_)));
     if plan.statistics.is_empty()
         && !is_transformed
         && !plan.variables.iter().any(|variable| needs_data(&variable.shape))

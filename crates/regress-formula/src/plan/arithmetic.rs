@@ -61,7 +61,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn operator(
+    pub(super) fn operator(
         &self,
         expr: &Expr,
         operator: Operator,
@@ -146,8 +146,7 @@ impl Compiler<'_> {
     }
 
     fn call(&mut self, call: &Expr, name: &str, arguments: &[Argument]) -> Result<Node, Error> {
-        if let Some(summary) = Summary::CALLABLE.into_iter().find(|summary| summary.name() == name)
-        {
+        if let Some(summary) = Summary::named(name) {
             // Missing values are always left out, so `na.rm` has nothing to switch.
             let is_value = |argument: &&Argument| argument.name.as_deref() != Some("na.rm");
             let arguments: Vec<_> = arguments.iter().filter(is_value).cloned().collect();
@@ -155,9 +154,25 @@ impl Compiler<'_> {
             let argument = self.expression(value)?;
             return Ok(self.statistic(summary, &argument, false));
         }
+        match name {
+            "I" => self.node(self.arguments(call, arguments, ["x"], [])?.0[0]),
+            "scale" => self.scale(call, arguments),
+            _ => {
+                let (function, values) = self.function(call, name, arguments)?;
+                let values = values.into_iter().map(|value| self.node(value));
+                Ok(Node::Call(function, values.collect::<Result<_, _>>()?))
+            }
+        }
+    }
+
+    /// The function that a call applies row by row, and its arguments in order.
+    pub(super) fn function<'e>(
+        &self,
+        call: &Expr,
+        name: &str,
+        arguments: &'e [Argument],
+    ) -> Result<(&'static Function, Vec<&'e Expr>), Error> {
         let values = match name {
-            "I" => return self.node(self.arguments(call, arguments, ["x"], [])?.0[0]),
-            "scale" => return self.scale(call, arguments),
             "log" | "round" => {
                 let ([value], [second]) = self.arguments(
                     call,
@@ -177,10 +192,7 @@ impl Compiler<'_> {
         };
         let function =
             Function::find(name, values.len()).ok_or_else(|| self.unknown_function(call, name))?;
-        Ok(Node::Call(
-            function,
-            values.into_iter().map(|value| self.node(value)).collect::<Result<_, _>>()?,
-        ))
+        Ok((function, values))
     }
 
     fn unknown_function(&self, call: &Expr, name: &str) -> Error {

@@ -1,15 +1,16 @@
 //! Resolving a formula's names against the columns of some data.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use regress_data::Kind;
 
-use super::algebra::{self, Expansion, Source};
 use super::names::{find_column, spelling};
-use super::{Expression, Input, Node, Plan, Shape, Statistic, Summary, Weights, coding, response};
+use super::terms::Predictors;
+use super::{Expression, Input, Node, Plan, Statistic, Summary, Weights, coding, response};
 use crate::error::invalid;
-use crate::syntax::{Argument, Expr, Form};
+use crate::syntax::{Argument, Expr};
 use crate::{Error, Excerpt, Formula, Role};
 
 /// The columns that a formula can name.
@@ -25,74 +26,22 @@ pub(crate) fn compile(
     schema: Schema<'_>,
 ) -> Result<Plan, Error> {
     let text = formula.text.as_str();
-    // Neither the response nor the weights explain anything, and an unnamed column holds row names.
-    let others = || {
-        let mut excluded = vec![weights.map_or("", Weights::column), ""];
-        formula
-            .response
-            .iter()
-            .for_each(|response| response.for_each_name(&mut |name| excluded.push(name)));
-        excluded.iter_mut().for_each(|name| *name = spelling(schema.names, name));
-        schema.names.iter().map(String::as_str).filter(|name| !excluded.contains(name)).collect()
-    };
-    let Expansion { intercept, atoms, mut parts, self_crossed, used_dot } =
-        algebra::expand(text, &response::parts(formula)?, &others, &|name| {
-            spelling(schema.names, name)
-        })?;
-
     let mut compiler = Compiler {
         text,
         schema,
         places: vec![None; schema.names.len()],
-        inputs: Vec::with_capacity(atoms.len() + 2),
+        inputs: Vec::new(),
         statistics: Vec::new(),
         known_statistics: HashMap::default(),
     };
-    let mut in_use = vec![false; atoms.len()];
-    parts.iter().flatten().flatten().for_each(|&atom| in_use[atom] = true);
-    let (mut variables, mut offsets) = (Vec::with_capacity(atoms.len()), Vec::new());
-    let mut numbers = vec![None; atoms.len()];
-    for (number, atom) in atoms.into_iter().enumerate().filter(|&(number, _)| in_use[number]) {
-        if let Source::Call(call @ Expr { form: Form::Call(name, arguments), span }) = atom.source
-            && name == "offset"
-        {
-            if parts.iter().flatten().any(|term| term.len() > 1 && term.contains(&number)) {
-                return Err(invalid(
-                    text,
-                    span,
-                    "an offset cannot be part of an interaction",
-                    "add it on its own: + offset(…)",
-                ));
-            }
-            let ([value], []) = compiler.arguments(call, arguments, ["x"], [])?;
-            offsets
-                .push(Expression { label: atom.label.into_owned(), ..compiler.expression(value)? });
+    let (Predictors { intercept, mut variables, offsets, mut parts, used_dot }, curve) =
+        if formula.interpretation.role == Role::Curve {
+            let (curve, variables) = compiler.curve(formula)?;
+            let parts = vec![(0..variables.len()).map(|variable| vec![variable]).collect()];
+            (Predictors { variables, parts, ..Predictors::default() }, Some(Arc::new(curve)))
         } else {
-            numbers[number] = Some(variables.len());
-            variables.push(compiler.variable(atom)?);
-        }
-    }
-    for terms in &mut parts {
-        terms.retain_mut(|term| {
-            term.iter_mut().all(|atom| numbers[*atom].map(|number| *atom = number).is_some())
-        });
-    }
-
-    for (atom, span) in self_crossed {
-        if let Some(variable) = numbers[atom].map(|number| &variables[number])
-            && !matches!(variable.shape, Shape::Factor(_))
-        {
-            let (written, label) = (&text[span.clone()], &variable.value.label);
-            let problem = format!(
-                "in a formula, `{written}` crosses terms, and `{label}` crossed with itself is just `{label}`"
-            );
-            let help = format!(
-                "for a power, write I({}), or poly({label}, 2) for a whole polynomial",
-                written.replace(':', " * ")
-            );
-            return Err(invalid(text, &span, problem, help));
-        }
-    }
+            (compiler.terms(formula, weights)?, None)
+        };
     for expression in variables.iter().map(|variable| &variable.value).chain(&offsets) {
         expression.node.for_each_input(|input| compiler.inputs[input].is_predictor = true);
     }
@@ -139,6 +88,7 @@ pub(crate) fn compile(
         response: formula.response.as_ref().map(Expr::to_string),
         predictors,
         offsets,
+        curve,
         weights,
     })
 }
@@ -154,7 +104,7 @@ pub(super) struct Compiler<'a> {
     known_statistics: HashMap<(Summary, String), usize>,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     pub(super) fn invalid(
         &self,
         span: &Range<usize>,
@@ -162,6 +112,10 @@ impl Compiler<'_> {
         help: impl Into<String>,
     ) -> Error {
         invalid(self.text, span, problem, help)
+    }
+
+    pub(super) fn columns(&self) -> &'a [String] {
+        self.schema.names
     }
 
     pub(super) fn has_column(&self, name: &str) -> bool {

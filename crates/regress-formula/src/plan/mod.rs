@@ -4,12 +4,15 @@ mod algebra;
 mod arithmetic;
 mod coding;
 mod compiler;
+mod curve;
 mod function;
 mod names;
 mod response;
+mod terms;
 mod variable;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use compiler::{Schema, compile};
 pub(crate) use function::{Apply, Function, Output};
@@ -19,7 +22,7 @@ pub(crate) use response::columns as response_columns;
 use serde::{Deserialize, Serialize};
 
 use crate::error::invalid;
-use crate::{Error, Interpretation};
+use crate::{Curve, Error, Interpretation};
 
 /// The most columns that a design may have. Their sums then take 200 MB for each thread.
 pub const MOST_COLUMNS: usize = 5_000;
@@ -61,6 +64,8 @@ pub(crate) struct Plan {
     /// How many of the variables belong to terms. The rest are the response's columns.
     pub(crate) predictors: usize,
     pub(crate) offsets: Vec<Expression>,
+    /// What is made of the columns, if the right-hand side is a curve.
+    pub(crate) curve: Option<Arc<Curve>>,
     /// The weights, and their place among the inputs.
     pub(crate) weights: Option<(Weights, usize)>,
 }
@@ -198,6 +203,10 @@ impl Summary {
     /// Those that a formula can call.
     const CALLABLE: [Self; 5] =
         [Self::Mean, Self::Variance, Self::StandardDeviation, Self::Least, Self::Greatest];
+
+    fn named(name: &str) -> Option<Self> {
+        Self::CALLABLE.into_iter().find(|summary| summary.name() == name)
+    }
 
     fn name(self) -> &'static str {
         match self {

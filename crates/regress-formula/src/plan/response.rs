@@ -65,7 +65,7 @@ impl Compiler<'_> {
     pub(super) fn interpret(
         &mut self,
         columns: &mut [Variable],
-        Interpretation { role, orders, baseline }: &Interpretation,
+        Interpretation { role, orders, baseline, .. }: &Interpretation,
     ) -> Result<(), Error> {
         let is_for = |name: &Option<String>, column: &Variable| {
             name.as_ref()
@@ -77,7 +77,7 @@ impl Compiler<'_> {
             let help = "an order of levels must be for one of the columns in use".to_owned();
             return Err(Error::MissingColumn { column: name.clone(), help });
         }
-        for column in columns.iter_mut().filter(|_| *role != Role::Response) {
+        for column in columns.iter_mut().filter(|_| !matches!(role, Role::Response | Role::Curve)) {
             let order =
                 orders.iter().rfind(|(name, _)| is_for(name, column)).map(|(_, order)| order);
             if matches!(column.shape, Shape::Number)

@@ -20,6 +20,9 @@ pub enum Role {
     /// The first of some variables that are modelled together. Each term of the right-hand side
     /// is another, and becomes a further column of the response.
     Variables,
+    /// Numbers that follow a [`Curve`](crate::Curve): the right-hand side is arithmetic on columns
+    /// and parameters.
+    Curve,
 }
 
 /// A model's reading of a formula.
@@ -32,6 +35,9 @@ pub struct Interpretation {
     pub orders: Vec<(Option<String>, Vec<String>)>,
     /// The category of the response to put first.
     pub baseline: Option<String>,
+    /// Names that are parameters of a curve, even if the data have such columns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<String>,
 }
 
 impl Interpretation {

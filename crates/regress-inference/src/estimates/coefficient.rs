@@ -56,7 +56,9 @@ impl<'a> Coefficient<'a> {
     /// The test that the coefficient is zero.
     pub fn test(&self) -> Test {
         match self.status {
-            Status::Positive => Test { statistic: f64::NAN, distribution: self.distribution },
+            Status::Positive | Status::Untested => {
+                Test { statistic: f64::NAN, distribution: self.distribution }
+            }
             Status::Correlation => {
                 Test::of_correlation(self.estimate, self.std_error, self.distribution)
             }

@@ -39,6 +39,8 @@ enum Status {
     /// It was estimated as its logarithm.
     Positive,
     Correlation,
+    /// Its ratio to its standard error is no test.
+    Untested,
 }
 
 impl Estimates {
@@ -100,6 +102,23 @@ impl Estimates {
     pub fn without_errors(mut self, places: &[usize]) -> Self {
         for &place in places {
             self.std_errors.get_mut(place).into_iter().for_each(|error| *error = f64::NAN);
+        }
+        self
+    }
+
+    /// Leaves the estimates from some place on with no test against zero.
+    pub fn without_tests_from(mut self, first: usize) -> Self {
+        self.statuses.iter_mut().skip(first).for_each(|status| *status = Status::Untested);
+        self
+    }
+
+    /// Gives the coefficients that the basis left out their values, where those are not NaN. They are
+    /// then constants, with no standard error.
+    pub fn with_constants(mut self, values: &[f64]) -> Self {
+        for ((own, status), &value) in self.values.iter_mut().zip(&mut self.statuses).zip(values) {
+            if *status == Status::Aliased && !value.is_nan() {
+                (*own, *status) = (value, Status::Ordinary);
+            }
         }
         self
     }
@@ -194,7 +213,7 @@ impl Estimates {
     /// The derivative of an estimate in the parameter that the root is for.
     fn slope(&self, column: usize) -> f64 {
         match self.statuses.get(column) {
-            Some(Status::Ordinary | Status::Correlation) => 1.0,
+            Some(Status::Ordinary | Status::Correlation | Status::Untested) => 1.0,
             Some(Status::Positive) => self.values[column],
             _ => f64::NAN,
         }

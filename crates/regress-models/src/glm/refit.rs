@@ -10,6 +10,7 @@ use super::estimate::{Summit, problem};
 use super::kernel::Information;
 use super::maximize::{Likelihood, Maximum};
 use crate::solver::{Request, Sweep, constrained_maximum, profile_interval};
+use crate::summary::profile_table;
 use crate::terms::split;
 use crate::{Contrast, Error, Fit};
 
@@ -193,16 +194,11 @@ impl Fit<Generalized> {
     ///
     /// Those of [`Self::profile_intervals`].
     pub fn profile_table(&self, data: &impl Source, level: Level) -> Result<ResultTable, Error> {
-        let names = self.design.names();
-        Ok(ResultTable::new("profile", "Profile-likelihood intervals")
-            .text("name", "Term", names.iter().cloned())
-            .numbers(
-                "estimate",
-                "Estimate",
-                Style::Estimate,
-                self.estimates().values()[..names.len()].iter().copied(),
-            )
-            .intervals(level, self.profile_intervals(data, level.fraction())?))
+        Ok(profile_table(
+            self.coefficients(),
+            level,
+            self.profile_intervals(data, level.fraction())?,
+        ))
     }
 
     pub(super) fn deviances_under(

@@ -301,7 +301,7 @@ impl Fitted for JointLinear {
                     .std_errors(&fit.design, rows, equations.count, |change| change.predictors)?,
             );
             let at = |row: usize, j: usize| {
-                predict::prediction(
+                predict::normal_prediction(
                     (rows, row),
                     (kind, critical),
                     [means[j].values[row], errors[j][row], covariance[j][j].sqrt()],
@@ -341,9 +341,12 @@ impl Fitted for JointLinear {
     }
 
     fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
-        let mut all = predict::scores(&fit.parameters.solution.fits[0], 0, &fit.design, rows)?;
+        let scores = |response, solution| {
+            predict::normal_scores(rows, response, predict::means(solution, &fit.design, rows)?)
+        };
+        let mut all = scores(0, &fit.parameters.solution.fits[0])?;
         for (response, solution) in fit.parameters.solution.fits.iter().enumerate().skip(1) {
-            let more = predict::scores(solution, response, &fit.design, rows)?;
+            let more = scores(response, solution)?;
             all.scores.extend(more.scores);
             all.deviances.iter_mut().zip(more.deviances).for_each(|(sum, more)| *sum += more);
         }

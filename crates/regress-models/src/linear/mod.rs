@@ -9,11 +9,13 @@ mod results;
 use std::sync::Arc;
 
 pub use joint::{JointLinear, MultivariateOls};
+pub(crate) use predict::{normal_prediction, normal_scores};
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::LeastSquares;
+pub(crate) use results::normal_log_likelihood;
 use serde::{Deserialize, Serialize};
 
 use crate::sample::numeric_response;
@@ -123,7 +125,8 @@ impl Fitted for Linear {
     }
 
     fn scores(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Scores, Error> {
-        predict::scores(&fit.parameters.solution, fit.parameters.response, &fit.design, rows)
+        let means = predict::means(&fit.parameters.solution, &fit.design, rows)?;
+        normal_scores(rows, fit.parameters.response, means)
     }
 
     fn means(fit: &Fit<Self>, rows: &Encoded<'_>) -> Result<Vec<Mean>, Error> {

@@ -20,7 +20,7 @@ pub(super) fn means(
 
 /// The prediction at a row, from its mean and that mean's standard error. A new observation adds the
 /// variance σ² / weight.
-pub(super) fn prediction(
+pub(crate) fn normal_prediction(
     (rows, row): (&Encoded<'_>, usize),
     (kind, critical): (IntervalKind, f64),
     [mean, std_error, sigma]: [f64; 3],
@@ -54,7 +54,11 @@ pub(super) fn predictions(
             basis.leverage(fit.design.layout(), &rows.block)?,
         );
         let predict = |(row, (&mean, leverage)): (usize, (&f64, f64))| {
-            prediction((rows, row), (kind, critical), [mean, (dispersion * leverage).sqrt(), sigma])
+            normal_prediction(
+                (rows, row),
+                (kind, critical),
+                [mean, (dispersion * leverage).sqrt(), sigma],
+            )
         };
         Ok(means.rounded().iter().zip(leverage).enumerate().map(predict).collect())
     })
@@ -73,14 +77,12 @@ pub(super) fn residuals(fit: &Fit<Linear>, data: &dyn Source) -> Result<Residual
 }
 
 /// A row's score is its weight times its residual.
-pub(super) fn scores(
-    solution: &LeastSquares,
-    response: usize,
-    design: &DesignSpec,
+pub(crate) fn normal_scores(
     rows: &Encoded<'_>,
+    response: usize,
+    means: Values<'_>,
 ) -> Result<Scores, Error> {
-    let (responses, means) =
-        (rows.response.get(response).ok_or(Error::NoResponse)?, means(solution, design, rows)?);
+    let responses = rows.response.get(response).ok_or(Error::NoResponse)?;
     let mut residuals = responses.minus(&means, Precision::Extended).into_rounded();
     let root_weights: Option<Vec<f64>> =
         rows.precisions().map(|weights| weights.iter().map(|weight| weight.sqrt()).collect());

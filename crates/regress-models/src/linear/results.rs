@@ -6,7 +6,7 @@ use super::Linear;
 use crate::{Error, Fit};
 
 /// The greatest log-likelihood of normal errors, from the σ at which it has it.
-pub(super) fn normal_log_likelihood(sigma: f64, observations: f64, log_weights: f64) -> f64 {
+pub(crate) fn normal_log_likelihood(sigma: f64, observations: f64, log_weights: f64) -> f64 {
     (log_weights - observations * (std::f64::consts::TAU.ln() + 1.0 + 2.0 * sigma.ln())) / 2.0
 }
 
@@ -18,6 +18,10 @@ impl Fit<Linear> {
             .response_columns()
             .nth(self.parameters.response)
             .map_or("", |column| column.label)
+    }
+
+    pub(crate) fn log_weights(&self) -> f64 {
+        self.parameters.log_weights
     }
 
     /// The number of coefficients that are not aliased.

@@ -16,7 +16,7 @@ mod totals;
 
 pub(crate) use newton::{Curvature, Evaluation, Quality, ROUNDING, Request, Search, Stop};
 pub(crate) use problem::{Objective, Problem};
-pub(crate) use profile::{constrained_maximum, profile_interval};
+pub(crate) use profile::{constrained_maximum, profile_end, profile_interval};
 pub(crate) use rows::{Responses, Rows, linear_predictors};
 pub(crate) use sink::{Derivatives, Sink};
 pub(crate) use sweep::{Scale, Sweep};

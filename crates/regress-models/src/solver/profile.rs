@@ -62,7 +62,7 @@ pub(crate) fn profile_interval(
     Ok(Interval { lower: end(-1.0)?, upper: end(1.0)? })
 }
 
-/// Newton's method on the signed root √(2·fall), which is nearly linear in the parameter.
+/// One end, by maxima under the constraint that `selector` picks out.
 fn end(
     evaluate: Evaluate<'_>,
     best: &Search,
@@ -70,20 +70,14 @@ fn end(
     side: f64,
     target: f64,
 ) -> Result<f64, Error> {
-    const MOST_STEPS: usize = 100;
-    /// The relative error in the root from which one more step leaves only rounding.
-    const CLOSE: f64 = 1e-6;
     const SETTLED: f64 = 1e-12;
 
-    let mut point = best.next_point();
+    let (mut point, mut reached) = (best.next_point(), 0.0);
     let centre = inner_product(selector, &point);
     // The other parameters follow this one along the ridge of the latest quadratic model.
     let mut ridge = best.curvature.basis.solve(selector);
-    // Distances from the estimate: that of `point`, the next to try, and a bracket for the end.
-    let (mut reached, mut next) = (0.0, target * inner_product(selector, &ridge).sqrt());
-    let (mut inside, mut outside) = (0.0, f64::INFINITY);
-
-    for _ in 0..MOST_STEPS {
+    let first = target * inner_product(selector, &ridge).sqrt();
+    let distance = profile_end([first, f64::INFINITY], target, |next| {
         let mut start = point.clone();
         add_scaled(&mut start, side * (next - reached) / inner_product(selector, &ridge), &ridge);
         let mut search = Search::new(evaluate, start, None)?
@@ -93,20 +87,47 @@ fn end(
         let Some(search) = search.filter(|search| {
             stop == Some(Stop::Converged) || search.decrement < SETTLED * target * target
         }) else {
-            next = reached + (next - reached) / 4.0;
-            continue;
+            return Ok(None);
         };
-
         (point, reached, ridge) =
             (search.next_point(), next, search.curvature.basis.solve(selector));
         let root = (2.0 * (best.next_value() - search.next_value())).max(0.0).sqrt();
         // At a constrained maximum the gradient is a multiple of the selector: the profile's slope.
         let slope =
             -side * inner_product(&search.at.gradient, &ridge) / inner_product(selector, &ridge);
-        next = reached + (target - root) * root / slope;
+        Ok(Some([root, slope]))
+    })?;
+    Ok(centre + side * distance)
+}
+
+/// The distance from an estimate at which the root √(2·fall) of a profile reaches a target, by
+/// Newton's method, since that root is nearly linear. It is at most a limit, and NaN if none is found.
+///
+/// `profile` gives the root at a distance and the slope of the fall there, unless it fails.
+pub(crate) fn profile_end(
+    [first, limit]: [f64; 2],
+    target: f64,
+    mut profile: impl FnMut(f64) -> Result<Option<[f64; 2]>, Error>,
+) -> Result<f64, Error> {
+    const MOST_STEPS: usize = 100;
+    /// The relative error in the root from which one more step leaves only rounding.
+    const CLOSE: f64 = 1e-6;
+
+    // The latest distance that was reached, the next to try, and a bracket for the end.
+    let (mut reached, mut next) = (0.0, first);
+    let (mut inside, mut outside) = (0.0, f64::INFINITY);
+    for _ in 0..MOST_STEPS {
+        next = next.min(limit);
+        let Some([root, slope]) = profile(next)? else {
+            next = reached + (next - reached) / 4.0;
+            continue;
+        };
+        if next == limit && root < target {
+            return Ok(limit);
+        }
+        (reached, next) = (next, next + (target - root) * root / slope);
         if (root - target).abs() <= CLOSE * target {
-            return Ok(centre
-                + side * if (next - reached).abs() < 1e-3 * reached { next } else { reached });
+            return Ok(if (next - reached).abs() < 1e-3 * reached { next } else { reached });
         }
         *(if root < target { &mut inside } else { &mut outside }) = reached;
         if !(inside < next && next < outside.min(4.0 * reached)) {

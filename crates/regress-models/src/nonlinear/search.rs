@@ -1,0 +1,129 @@
+//! Finding starting values: many seeded guesses, and a descent from each of the best.
+
+use regress_formula::{Curve, Workspace};
+use serde::{Deserialize, Serialize};
+
+use super::descent::{Outcome, Problem};
+use super::rows::Subset;
+use crate::Error;
+
+/// The guesses in a round, for each parameter that is not linear, and the descents from them.
+const GUESSES: usize = 48;
+const DESCENTS: usize = 3;
+
+/// The search ends once so many descents have reached the least sum of squares, or after so many rounds.
+const ENOUGH: usize = 3;
+const MOST_ROUNDS: usize = 6;
+
+/// A search grows with the parameters that are not linear only up to so many.
+const MOST_DIMENSIONS: usize = 8;
+
+/// What a search for starting values did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Search {
+    /// Its seed.
+    pub seed: u64,
+    /// The number of rows that it used, which is a sample if there are many.
+    pub rows: usize,
+    /// The number of random guesses.
+    pub guesses: usize,
+    /// The number of those, the best, from which it descended.
+    pub descents: usize,
+    /// The number of those that reached the least sum of squares.
+    pub agreeing: usize,
+}
+
+impl Problem<'_> {
+    /// The parameters that others can stand in for at a point.
+    pub(super) fn dependent(&self, outcome: &Outcome) -> Vec<usize> {
+        let kept =
+            outcome.at.factor.independent(self.estimated().collect(), self.function.accuracy());
+        self.estimated().filter(|place| !kept.contains(place)).collect()
+    }
+
+    pub(super) fn is_sound(&self, outcome: &Outcome) -> bool {
+        outcome.has_converged && self.dependent(outcome).is_empty()
+    }
+
+    /// The best of some outcomes, and how many are as good. Among those, a sound one comes first, and
+    /// then one with few negative parameters: a width is as good as its opposite.
+    pub(super) fn best<'o>(&self, outcomes: &'o [Outcome]) -> Option<(&'o Outcome, usize)> {
+        /// Descents to one minimum differ by less than this share of its sum of squares.
+        const SAME: f64 = 1e-9;
+        let least = outcomes.iter().min_by(|a, b| a.at.squares().total_cmp(&b.at.squares()))?;
+        let most = (1.0 + SAME) * least.at.squares()
+            + (16.0 * f64::EPSILON * self.response_length).powi(2);
+        let ties = || outcomes.iter().filter(|outcome| outcome.at.squares() <= most);
+        let negatives =
+            |outcome: &Outcome| outcome.at.values.iter().filter(|value| **value < 0.0).count();
+        let best = ties().min_by_key(|outcome| (!self.is_sound(outcome), negatives(outcome)))?;
+        Some((best, ties().count()))
+    }
+
+    /// Adds the outcomes of descents from guesses at the parameters that are NaN in `known`. Returns
+    /// what it did, and the last guess.
+    pub(super) fn search(
+        &self,
+        (curve, subset): (&Curve, &Subset),
+        (known, seed): (&[f64], u64),
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<(Search, Vec<f64>), Error> {
+        let linear = self.linear(|_| true);
+        let open =
+            (0..known.len()).filter(|place| known[*place].is_nan() && !linear.contains(place));
+        let dimensions = open.count().min(MOST_DIMENSIONS);
+        let (mut random, mut workspace) = (fastrand::Rng::with_seed(seed), Workspace::default());
+        let (columns, rows) = spread_rows(subset, &mut random);
+        let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
+        let mut search = Search { seed, rows: subset.rows, guesses: 0, descents: 0, agreeing: 0 };
+        let mut guess = known.to_vec();
+
+        for _ in 0..MOST_ROUNDS {
+            let mut ranked = Vec::new();
+            for _ in 0..(GUESSES * dimensions).max(1) {
+                guess.copy_from_slice(known);
+                // These are solved for below. Meanwhile they must not cancel, as in (top - bottom).
+                linear.iter().for_each(|&place| guess[place] = 1.0 + random.f64());
+                curve.guess(&mut guess, (&columns, rows), &mut workspace, &mut || random.f64());
+                for (value, limits) in guess.iter_mut().zip(self.limits) {
+                    *value = match (limits.lower.is_finite(), limits.upper.is_finite()) {
+                        _ if limits.contains(*value) => *value,
+                        (true, true) => limits.lower + random.f64() * (limits.upper - limits.lower),
+                        (true, false) => 2.0 * limits.lower - *value,
+                        _ => 2.0 * limits.upper - *value,
+                    };
+                }
+                ranked.extend(self.projected(guess.clone(), &linear)?);
+                search.guesses += 1;
+            }
+            ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+            for (values, _) in ranked.into_iter().take(DESCENTS * (dimensions + 1)) {
+                if let Some(start) = self.at(values)? {
+                    outcomes.push(self.descend(start, [0, 100])?);
+                    search.descents += 1;
+                }
+            }
+            let best = self.best(outcomes);
+            search.agreeing = best.map_or(0, |(_, agreeing)| agreeing);
+            if dimensions == 0
+                || search.agreeing >= ENOUGH && best.is_some_and(|(best, _)| self.is_sound(best))
+            {
+                break;
+            }
+        }
+        Ok((search, guess))
+    }
+}
+
+/// The columns at a few rows: first the one whose response is furthest from the mean, and then others
+/// at random.
+fn spread_rows(subset: &Subset, random: &mut fastrand::Rng) -> (Vec<Vec<f64>>, usize) {
+    let centre = subset.mean_response();
+    let distance = |&row: &usize| (subset.responses[row] - centre).abs();
+    let peak = (0..subset.rows).max_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let others = random.choose_multiple(0..subset.responses.len(), Curve::GUESS_ROWS - 1);
+    let rows: Vec<usize> = peak.into_iter().chain(others).collect();
+    let taken = |column: &Vec<f64>| rows.iter().map(|&row| column[row]).collect();
+    (subset.columns.iter().map(taken).collect(), rows.len())
+}

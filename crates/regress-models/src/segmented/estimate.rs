@@ -1,0 +1,258 @@
+//! Fitting a segmented model: the straight fit, the search for the breaks, and the fit at them.
+
+use std::sync::Arc;
+
+use regress_data::Source;
+use regress_formula::{DesignSpec, Purpose, Reader, find_column};
+use regress_inference::report::ResultTable;
+use regress_inference::{Interval, Level};
+use regress_linalg::{Block, CrossProducts, Decomposition, LeastSquares, Pass, Values};
+
+use super::line::Line;
+use super::{Bends, MOST_BREAKS, Piecewise, Segmented};
+use crate::curved::Tangent;
+use crate::summary::profile_table;
+use crate::{Error, Fit, Linear, Model, Ols, Warning};
+
+/// The most rows times coefficients, which the search holds in memory: 4 GB.
+const MOST_VALUES: usize = 1 << 29;
+
+/// A sum of squares below this share of the straight fit's is the rounding of an exact fit.
+const EXACT: f64 = 1e-22;
+
+/// With fewer values a segment has at most one to spare, and its standard errors mean little.
+const SHORT: usize = 4;
+
+/// BIC, less what is the same for every number of breaks. Each has two parameters.
+pub(super) fn relative_bic(squares: &[f64], observations: f64) -> impl Iterator<Item = f64> {
+    squares.iter().zip(0..).map(move |(own, breaks)| {
+        observations * (own / squares[0]).max(EXACT).ln()
+            + f64::from(2 * breaks) * observations.ln()
+    })
+}
+
+impl Segmented {
+    /// The column of the design that the breaks are in.
+    fn column(&self, design: &DesignSpec) -> Result<usize, Error> {
+        let numeric =
+            design.terms().filter(|(_, term)| !term.is_categorical && term.columns.len() == 1);
+        let (labels, columns): (Vec<_>, Vec<_>) =
+            numeric.map(|(label, term)| (label, term.columns.start)).unzip();
+        let Some(first) = columns.first() else {
+            return Err(Error::Unsupported(
+                "a break needs a numeric term\n  help: write one, as in y ~ x",
+            ));
+        };
+        let Some(along) = &self.along else { return Ok(*first) };
+        let essential = |label: &String| label.replace([' ', '`'], "");
+        let place = labels.iter().position(|label| label == along);
+        let place = place.or_else(|| {
+            find_column(&labels.iter().map(essential).collect::<Vec<_>>(), &essential(along)).ok()
+        });
+        place.map(|place| columns[place]).ok_or_else(|| Error::UnsuitableVariable {
+            column: along.clone(),
+            problem: "is not a numeric term of the formula",
+            help: "the breaks are in one of its terms, as it is written there",
+        })
+    }
+
+    /// The fit without breaks, and its rows in order.
+    fn straight(
+        &self,
+        design: &Arc<DesignSpec>,
+        data: &dyn Source,
+    ) -> Result<(Fit<Linear>, usize, Line), Error> {
+        let column = self.column(design)?;
+        let fit = Ols::new().fit_design(design.clone(), data)?;
+        if fit.sample.rows_used().saturating_mul(fit.rank()) > MOST_VALUES {
+            return Err(Error::Unsupported(
+                "the search for breaks holds the rows in memory, and takes up to 500 million rows times coefficients",
+            ));
+        }
+        if fit.estimates().values()[column].is_nan() {
+            return Err(Error::UnsuitableVariable {
+                column: design.names()[column].clone(),
+                problem: "is constant, or a combination of earlier terms, so it has no slope to break",
+                help: "name another term with --along, or with .along() in Rust",
+            });
+        }
+        let line = Line::read(&fit, data, column, self.shortest)?;
+        Ok((fit, column, line))
+    }
+
+    /// The best breaks of each number from none on, as far as the data allow, with their sums of squares.
+    fn candidates(
+        &self,
+        straight: &Fit<Linear>,
+        line: &Line,
+    ) -> Result<(Vec<Vec<f64>>, Vec<f64>), &'static str> {
+        let mut bent = line.bent(&[]);
+        let (mut breaks, mut squares) =
+            (vec![Vec::new()], vec![straight.residual_variation().squares]);
+        for count in 1..=self.breaks {
+            let spare = straight.residual_variation().df - (2 * count) as f64;
+            let next = match () {
+                _ if line.values.len() < 2 * count + 2 => {
+                    Err("has too few distinct values for so many breaks")
+                }
+                _ if spare < f64::from(self.chooses) => Err("has too few rows for so many breaks"),
+                _ if squares[count - 1] <= EXACT * squares[0] => {
+                    Err("gives an exact fit with fewer breaks, so one has no place")
+                }
+                _ => {
+                    bent.extended().ok_or("has too few distinct values for segments of that length")
+                }
+            };
+            bent = match next {
+                Err(_) if self.chooses => break,
+                next => next?,
+            };
+            breaks.push(bent.breaks.clone());
+            squares.push(bent.squares());
+        }
+        Ok((breaks, squares))
+    }
+
+    pub(super) fn estimate(
+        &self,
+        design: Arc<DesignSpec>,
+        data: &dyn Source,
+    ) -> Result<Fit<Piecewise>, Error> {
+        if self.breaks > MOST_BREAKS {
+            return Err(Error::Unsupported("a segmented fit may have up to 10 breaks"));
+        }
+        let (straight, column, line) = self.straight(&design, data)?;
+        let unsuitable = |problem| Error::UnsuitableVariable {
+            column: design.names()[column].clone(),
+            problem,
+            help: "fit fewer breaks, or a linear model",
+        };
+        let (mut candidates, squares) = self.candidates(&straight, &line).map_err(unsuitable)?;
+        let observations = straight.sample.observations;
+        let by_bic =
+            relative_bic(&squares, observations).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
+        let count = by_bic.filter(|_| self.chooses).map_or(self.breaks, |(count, _)| count);
+        let bends = Bends { column, origin: line.origin, breaks: candidates.swap_remove(count) };
+        let mut path_length = 0.0;
+        line.bent(&[]).for_each_gap(|gap| path_length += gap.angle());
+        let is_short = line.segment_sizes(&bends.breaks).iter().any(|&size| size < SHORT);
+        drop(line);
+
+        let (layout, reader) = (design.layout(), Reader::new(&design, data, Purpose::Fit)?);
+        let solution =
+            LeastSquares::solve(&Bends::widened(layout, count + 1), data.rows(), |pass| {
+                sum(&reader, pass, |block, response| {
+                    bends.add_hinges(layout, block);
+                    block.dense.push(response);
+                })
+            });
+        let solution = solution.map_err(|error| error.named(&design))?;
+        if solution.basis().rank() < straight.rank() + count {
+            return Err(unsuitable(
+                "has no room for a break that the other terms do not already make",
+            ));
+        }
+        let changes = &solution.coefficients()[layout.width()..];
+        let derivatives =
+            Decomposition::of(&Bends::widened(layout, 2 * count), data.rows(), |pass| {
+                sum(&reader, pass, |block, _| {
+                    bends.add_hinges(layout, block);
+                    bends.add_steps(layout, block, changes);
+                })
+            })?;
+        let tangent = Tangent {
+            basis: Arc::new(derivatives.basis),
+            residual_squares: if squares[count] > EXACT * squares[0] {
+                solution.residual_squares()
+            } else {
+                0.0
+            },
+            log_weights: straight.log_weights(),
+            centre: straight.information()?.centre,
+        };
+
+        let is_of_data =
+            |warning: &&Warning| !matches!(warning, Warning::ExactFit | Warning::Saturated);
+        let mut warnings: Vec<_> = straight.warnings().iter().filter(is_of_data).cloned().collect();
+        let exactness = tangent.warning(observations);
+        warnings.extend(exactness.or((is_short && count > 0).then_some(Warning::ShortSegment)));
+        let own = Piecewise {
+            bends,
+            solution,
+            tangent,
+            shortest: self.shortest,
+            squares,
+            was_chosen: self.chooses,
+            path_length,
+        };
+        let fit = Fit::new(design.clone(), straight.sample, warnings, own);
+        let p_value = fit.break_test().p_value;
+        Ok(if count == 1 && p_value > 0.05 {
+            fit.with_warning(Warning::FaintBreak { p_value })
+        } else {
+            fit
+        })
+    }
+}
+
+/// Makes one pass, in which `extend` adds columns to each block of the design, given its response.
+fn sum(
+    reader: &Reader<'_>,
+    pass: &Pass<'_>,
+    extend: impl for<'a> Fn(&mut Block<'a>, Values<'a>) + Sync,
+) -> Result<CrossProducts, Error> {
+    let mut sums = CrossProducts::default();
+    reader.fold(
+        pass,
+        || pass.accumulator(),
+        |own, blocks| {
+            while let Some(rows) = blocks.advance()? {
+                let mut block = rows.with_response();
+                let response = block.dense.pop().ok_or(Error::NoResponse)?;
+                extend(&mut block, response);
+                own.add(&block)?;
+            }
+            Ok::<_, Error>(own.finish())
+        },
+        |more| Ok(pass.merge(&mut sums, more)?),
+    )?;
+    Ok(sums)
+}
+
+impl Fit<Piecewise> {
+    /// For each break, the span of the places at which the residual sum of squares is within t²s² of
+    /// its least. It need not be centred on the break, and keeps its level better than Wald's interval.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DifferentRows`], [`Error::Inference`] for a level outside 0 to 1, and
+    /// [`Error::Unsupported`] under a robust covariance.
+    pub fn profile_intervals(
+        &self,
+        data: &impl Source,
+        level: f64,
+    ) -> Result<Vec<Interval>, Error> {
+        let (rise, Piecewise { bends, shortest, .. }) =
+            (self.profile_rise(level)?, &self.parameters);
+        self.rows_used(data)?;
+        if rise == 0.0 || rise.is_nan() {
+            return Ok(self.breaks().into_iter().map(|at| Interval::around(at, rise)).collect());
+        }
+        let model = Segmented::new().along(self.along()).shortest_segment(*shortest);
+        let intervals = model.straight(&self.design, data)?.2.profile(&bends.breaks, rise);
+        Ok(intervals.into_iter().map(|interval| interval.map(|end| bends.origin + end)).collect())
+    }
+
+    /// The same as a table of results.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::profile_intervals`].
+    pub fn profile_table(&self, data: &impl Source, level: Level) -> Result<ResultTable, Error> {
+        Ok(profile_table(
+            self.coefficients().skip(self.design.names().len() + self.breaks().len()),
+            level,
+            self.profile_intervals(data, level.fraction())?,
+        ))
+    }
+}

@@ -1,0 +1,319 @@
+//! The gain from a break at every place along a predictor, in one sweep of the sorted rows.
+//!
+//! Between two neighbouring values, the hinge (x − ψ)₊ is u + t·v, where t is the distance from one
+//! of them and v marks the rows beyond. Its gain is then a ratio of two quadratics in t, whose five
+//! coefficients follow from those of the gap before. So the best break is exact, and costs O(np).
+
+use std::ops::RangeInclusive;
+
+use regress_data::Source;
+use regress_formula::Coordinate;
+use regress_linalg::vector::{sum_of_products, vectorized};
+
+use crate::{Error, Examined, Fit, Linear};
+
+/// A hinge whose residual has less than this share of its sum of squares is one of the columns.
+const DEPENDENT: f64 = 1e-11;
+
+/// The rows of a linear fit in order of one column, each times the root of its weight.
+pub(super) struct Line {
+    /// What the values are measured from.
+    pub(super) origin: f64,
+    /// The distinct values, in rising order.
+    pub(super) values: Vec<f64>,
+    /// The first row of each, and then the number of rows.
+    starts: Vec<usize>,
+    roots: Vec<f64>,
+    /// An orthonormal basis of the design.
+    columns: Vec<Vec<f64>>,
+    residuals: Vec<f64>,
+    has_constant: bool,
+    /// The fewest values that a segment may have.
+    shortest: usize,
+}
+
+/// The fit with some breaks.
+#[derive(Clone)]
+pub(super) struct Bent<'a> {
+    line: &'a Line,
+    pub(super) breaks: Vec<f64>,
+    /// What the hinges add to the basis.
+    columns: Vec<Vec<f64>>,
+    residuals: Vec<f64>,
+}
+
+/// The places for a break between two neighbouring values.
+#[derive(Clone, Copy)]
+pub(super) struct Gap {
+    /// The values at t = 0 and at t = 1.
+    ends: [f64; 2],
+    /// r′u and r′v, for the residuals r.
+    products: [f64; 2],
+    /// u′u, u′v and v′v, after the columns have been taken out of u and v.
+    squares: [f64; 3],
+    /// What rounding leaves of a sum of squares that is zero.
+    floor: f64,
+}
+
+impl Gap {
+    pub(super) fn place(&self, t: f64) -> f64 {
+        if t < 1.0 { self.ends[0] + t * (self.ends[1] - self.ends[0]) } else { self.ends[1] }
+    }
+
+    /// The fall in the residual sum of squares from a break at a share of the way.
+    #[inline(always)]
+    pub(super) fn gain(&self, t: f64) -> f64 {
+        let ([a, b], [c, d, e]) = (self.products, self.squares);
+        let squares = c + t * (2.0 * d + t * e);
+        if squares > self.floor { (a + b * t).powi(2) / squares } else { 0.0 }
+    }
+
+    /// The best share of the way, and its gain.
+    #[inline(always)]
+    pub(super) fn peak(&self) -> [f64; 2] {
+        let ([a, b], [c, d, e]) = (self.products, self.squares);
+        let inner = Some((a * d - b * c) / (b * d - a * e)).filter(|t| 0.0 < *t && *t < 1.0);
+        let candidates = [1.0].into_iter().chain(inner).map(|t| [t, self.gain(t)]);
+        candidates
+            .fold([0.0, self.gain(0.0)], |best, own| if own[1] > best[1] { own } else { best })
+    }
+
+    /// The angle between the hinge's residuals at the two ends. It turns in a plane on the way.
+    pub(super) fn angle(&self) -> f64 {
+        let [c, d, e] = self.squares;
+        let is_spanned = c.min(c + 2.0 * d + e) <= self.floor;
+        if is_spanned { 0.0 } else { (c * e - d * d).max(0.0).sqrt().atan2(c + d) }
+    }
+}
+
+impl Line {
+    pub(super) fn read(
+        fit: &Fit<Linear>,
+        data: &dyn Source,
+        column: usize,
+        shortest: usize,
+    ) -> Result<Self, Error> {
+        let of_block = |examined: Examined<'_>| {
+            let (rows, mut all) = (examined.rows, examined.whitened(0)?);
+            let (mean, count) = (examined.scores.mean.ok_or(Error::NoResponse)?, rows.block.rows);
+            let roots = |weights: Option<&[f64]>| {
+                weights.map_or_else(
+                    || vec![1.0; count],
+                    |own| own.iter().map(|own| own.sqrt()).collect(),
+                )
+            };
+            let weigh = |values: &mut Vec<f64>, roots: &[f64]| {
+                values.iter_mut().zip(roots).for_each(|(value, root)| *value *= root)
+            };
+            // The residuals have their precisions already.
+            let (own, mut residuals) = (roots(rows.block.weights), mean.residuals);
+            weigh(&mut residuals, &roots(rows.frequencies()));
+            all.iter_mut().for_each(|column| weigh(column, &own));
+            all.extend([residuals, own, rows.coordinate(Coordinate::Column(column)).to_vec()]);
+            Ok(all)
+        };
+        let mut all: Vec<_> =
+            (0..fit.rank() + 3).map(|_| Vec::with_capacity(fit.sample.rows_used())).collect();
+        fit.examine(data, of_block, |more| {
+            all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+            Ok(())
+        })?;
+
+        let mut order: Vec<(f64, usize)> = all.pop().into_iter().flatten().zip(0..).collect();
+        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        all.iter_mut()
+            .for_each(|column| *column = order.iter().map(|&(_, row)| column[row]).collect());
+        // The value nearest to zero changes nothing in data that reach it, and is exact to take from those far off.
+        let origin = 0_f64.clamp(order[0].0, order[order.len() - 1].0);
+        let (mut values, mut starts) = (Vec::new(), Vec::new());
+        for (row, (value, _)) in order.iter().enumerate() {
+            if values.last() != Some(&(value - origin)) {
+                values.push(value - origin);
+                starts.push(row);
+            }
+        }
+        starts.push(order.len());
+        let (roots, residuals) = (all.pop().unwrap_or_default(), all.pop().unwrap_or_default());
+        let has_constant = fit.design.layout().has_constant();
+        Ok(Self { origin, values, starts, roots, columns: all, residuals, has_constant, shortest })
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.roots.len()
+    }
+
+    /// The fit with some breaks, in any order.
+    pub(super) fn bent(&self, breaks: &[f64]) -> Bent<'_> {
+        let straight = Bent {
+            line: self,
+            breaks: Vec::new(),
+            columns: Vec::new(),
+            residuals: self.residuals.clone(),
+        };
+        breaks.iter().fold(straight, |bent, &at| bent.with(at))
+    }
+
+    /// The number of values below a place, and the number that are not above it.
+    fn counts(&self, at: f64) -> [usize; 2] {
+        [
+            self.values.partition_point(|&value| value < at),
+            self.values.partition_point(|&value| value <= at),
+        ]
+    }
+
+    /// The number of values in each segment between some breaks that are in order, its ends included.
+    pub(super) fn segment_sizes(&self, breaks: &[f64]) -> Vec<usize> {
+        self.segments(breaks)
+            .map(|values| (values.end() + 1).saturating_sub(*values.start()))
+            .collect()
+    }
+
+    fn segments(&self, breaks: &[f64]) -> impl Iterator<Item = RangeInclusive<usize>> {
+        let firsts = [0].into_iter().chain(breaks.iter().map(|&at| self.counts(at)[0]));
+        let ends = breaks.iter().map(|&at| self.counts(at)[1]).chain([self.values.len()]);
+        firsts.zip(ends).map(|(first, end)| first..=end.saturating_sub(1))
+    }
+
+    pub(super) fn allows(&self, breaks: &[f64]) -> bool {
+        breaks.is_sorted() && self.segment_sizes(breaks).iter().all(|&size| size >= self.shortest)
+    }
+
+    /// The value before which hinges face the left. With a constant and the predictor among the
+    /// columns either side serves, and the shorter one does not cancel against them.
+    fn middle(&self) -> usize {
+        if self.has_constant { self.values.len() / 2 } else { 0 }
+    }
+
+    /// The hinge at a place, and its derivative in that place.
+    pub(super) fn hinge(&self, at: f64) -> [Vec<f64>; 2] {
+        let (below, mut columns) = (self.counts(at)[0], [(); 2].map(|()| vec![0.0; self.rows()]));
+        let (values, sign) =
+            if below < self.middle() { (0..below, 1.0) } else { (below..self.values.len(), -1.0) };
+        for value in values {
+            for row in self.starts[value]..self.starts[value + 1] {
+                columns[1][row] = sign * self.roots[row];
+                columns[0][row] = columns[1][row] * (at - self.values[value]);
+            }
+        }
+        columns
+    }
+}
+
+fn take_out(column: &mut [f64], unit: &[f64]) {
+    let product = sum_of_products(column, unit);
+    vectorized(
+        #[inline(always)]
+        || column.iter_mut().zip(unit).for_each(|(value, unit)| *value -= product * unit),
+    );
+}
+
+impl<'a> Bent<'a> {
+    pub(super) fn line(&self) -> &'a Line {
+        self.line
+    }
+
+    pub(super) fn squares(&self) -> f64 {
+        sum_of_products(&self.residuals, &self.residuals)
+    }
+
+    pub(super) fn residuals(&self) -> &[f64] {
+        &self.residuals
+    }
+
+    /// A column's residual on the design and the hinges. Gram–Schmidt twice leaves only rounding.
+    pub(super) fn residual_of(&self, mut column: Vec<f64>) -> Vec<f64> {
+        for _ in 0..2 {
+            self.line
+                .columns
+                .iter()
+                .chain(&self.columns)
+                .for_each(|unit| take_out(&mut column, unit));
+        }
+        column
+    }
+
+    /// The fit with one more break.
+    pub(super) fn with(mut self, at: f64) -> Self {
+        let [hinge, _] = self.line.hinge(at);
+        let (before, mut hinge) = (sum_of_products(&hinge, &hinge), self.residual_of(hinge));
+        let squares = sum_of_products(&hinge, &hinge);
+        if squares > DEPENDENT * before {
+            let scale = squares.sqrt().recip();
+            hinge.iter_mut().for_each(|value| *value *= scale);
+            take_out(&mut self.residuals, &hinge);
+            self.columns.push(hinge);
+        }
+        self.breaks.insert(self.breaks.partition_point(|&other| other < at), at);
+        self
+    }
+
+    /// The runs of values between which a further break leaves every segment long enough.
+    pub(super) fn openings(&self) -> Vec<RangeInclusive<usize>> {
+        let margin = self.line.shortest - 1;
+        let inner = |values: RangeInclusive<usize>| {
+            values.start().saturating_add(margin)..=values.end().saturating_sub(margin)
+        };
+        self.line.segments(&self.breaks).map(inner).filter(|run| !run.is_empty()).collect()
+    }
+
+    /// Visits each gap that is open to a further break. A lone value that is open is a gap of no width.
+    #[inline(always)]
+    pub(super) fn for_each_gap(&self, mut visit: impl FnMut(Gap)) {
+        let (Line { values, starts, roots, .. }, openings) = (self.line, self.openings());
+        let columns: Vec<&[f64]> =
+            self.line.columns.iter().chain(&self.columns).map(Vec::as_slice).collect();
+        let (count, middle) = (values.len(), self.line.middle());
+        for (steps, is_rising) in [(middle, true), (count - middle, false)] {
+            // The products of u and v with each column, with the residuals, and with one another.
+            let (mut by_column, mut by_residuals, mut own) =
+                (vec![[0.0; 2]; columns.len()], [0.0; 2], [0.0; 3]);
+            for step in 0..steps.min(count - 1) {
+                let [from, to] =
+                    if is_rising { [step, step + 1] } else { [count - 1 - step, count - 2 - step] };
+                for row in starts[from]..starts[from + 1] {
+                    by_column
+                        .iter_mut()
+                        .zip(&columns)
+                        .for_each(|(sums, column)| sums[1] += roots[row] * column[row]);
+                    by_residuals[1] += roots[row] * self.residuals[row];
+                    own[2] += roots[row] * roots[row];
+                }
+                let width = (values[to] - values[from]).abs();
+                let far = own[0] + width * (2.0 * own[1] + width * own[2]);
+                // The gap between the two sweeps belongs to the rising one.
+                let opening = openings.iter().find(|run| run.contains(&from));
+                let reach = match opening {
+                    Some(run) if run.contains(&to) && (is_rising || to >= middle) => Some(to),
+                    Some(run) if run.start() == run.end() => Some(from),
+                    _ => None,
+                };
+                if let Some(to) = reach {
+                    let [c, d, e] = by_column
+                        .iter()
+                        .fold(own, |[c, d, e], [u, v]| [c - u * u, d - u * v, e - v * v]);
+                    let width = (values[to] - values[from]).abs();
+                    visit(Gap {
+                        ends: [values[from], values[to]],
+                        products: [by_residuals[0], by_residuals[1] * width],
+                        squares: [c, d * width, e * width * width],
+                        floor: DEPENDENT * own[0],
+                    });
+                }
+                by_column.iter_mut().chain([&mut by_residuals]).for_each(|[u, v]| *u += width * *v);
+                own = [far, own[1] + width * own[2], own[2]];
+            }
+        }
+    }
+
+    /// The best place for a further break, and its gain.
+    pub(super) fn best(&self) -> Option<[f64; 2]> {
+        let mut best = [f64::NAN, -1.0];
+        self.for_each_gap(|gap| {
+            let [t, gain] = gap.peak();
+            if gain > best[1] {
+                best = [gap.place(t), gain];
+            }
+        });
+        (best[1] >= 0.0).then_some(best)
+    }
+}
