@@ -2,7 +2,7 @@
 #![allow(missing_docs, reason = "criterion's macros make undocumented functions")]
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use regress_benches::{Kind, Shape, WORKLOADS, Workload};
+use regress_benches::{DECAY, Kind, Shape, WORKLOADS, Workload};
 use regress_stats::models::{Error, Fitted};
 use regress_stats::prelude::*;
 
@@ -169,9 +169,45 @@ fn latent(criterion: &mut Criterion) {
     }
 }
 
+/// Curves with no start, and several breaks.
+fn curves(criterion: &mut Criterion) {
+    for rows in [300, 30_000, 600_000] {
+        let [decay, bent] = [Kind::Nonlinear, Kind::Segmented]
+            .map(|kind| Workload::new(kind, rows, 6, Shape::Independent, 2.0).data());
+        let (table, bent_table) = (decay.table().unwrap(), bent.table().unwrap());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, decay.csv()).unwrap();
+        let fit = Nls::new().fit(DECAY, &table).unwrap();
+        let closure =
+            Nls::with_function([("a", 2.5), ("k", 0.25), ("c", 1.5)], |&[a, k, c], row| {
+                a * (-k * row[0]).exp() + c
+            });
+        let mut group = criterion.benchmark_group(format!("curves of {rows} rows"));
+        let mut time = |name: &str, work: &dyn Fn() -> f64| {
+            group.bench_function(name, |bencher| bencher.iter(work));
+        };
+        time("no start", &|| with_errors(Nls::new().fit(DECAY, &table)));
+        time("no start, from a file", &|| {
+            with_errors(Nls::new().fit(DECAY, &Csv::open(&file).unwrap()))
+        });
+        time("closure", &|| {
+            with_errors(closure.fit_columns(&[&decay.columns[0]], &decay.response))
+        });
+        time("profile intervals", &|| fit.profile_intervals(&table, 0.95).unwrap()[0].lower);
+        time("predict", &|| fit.predict(&table).unwrap()[0].estimate());
+        time("invert", &|| fit.invert(&[3.0], &Inverting::new()).unwrap().crossings()[0].estimate);
+        time("a break beside 5 covariates", &|| {
+            with_errors(Segmented::new().fit("y ~ .", &bent_table))
+        });
+        time("up to 3 breaks", &|| {
+            with_errors(Segmented::new().breaks_up_to(3).fit("y ~ x1", &bent_table))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = headline, interfaces, others, diagnostics, latent
+    targets = headline, interfaces, others, diagnostics, latent, curves
 }
 criterion_main!(benches);

@@ -57,6 +57,10 @@ impl Workload {
             }
         }
 
+        if matches!(self.kind, Kind::Nonlinear | Kind::Segmented) {
+            columns[0].fill_with(|| 10.0 * random.f64());
+        }
+
         let levels: &[u32] = match (self.kind, self.shape) {
             (Kind::Clustered, _) => &[1000],
             (_, Shape::Factors) => &[200, 50, 10],
@@ -102,6 +106,10 @@ impl Workload {
                     + 2.0 * f64::from(0.5 * first + 0.75_f64.sqrt() * second < other(row, 1))
             }
             Kind::Linear | Kind::Hc3 | Kind::Clustered => predictor + normal(random),
+            Kind::Nonlinear => 5.0 * (-0.5 * columns[0][row]).exp() + 1.0 + 0.3 * normal(random),
+            Kind::Segmented => {
+                columns[0][row] - 1.5 * (columns[0][row] - 6.0).max(0.0) + normal(random)
+            }
             Kind::Logit => f64::from(random.f64() < Link::Logit.mean(predictor)),
             Kind::Poisson => poisson(predictor.exp(), random),
             Kind::NegativeBinomial => {

@@ -23,6 +23,10 @@ pub enum Kind {
     OrderedLogit,
     /// Probit for two outcomes with ρ = 0.5, which are the two bits of the response.
     BivariateProbit,
+    /// [`DECAY`] over a uniform predictor, from a start that is off by half. The peers need one.
+    Nonlinear,
+    /// One break in a uniform predictor.
+    Segmented,
     /// HC3 errors for a linear fit, which is made before the clock starts.
     Hc3,
     /// The same for errors clustered by a factor of 1,000 levels.
@@ -59,8 +63,11 @@ pub struct Workload {
     pub target: f64,
 }
 
+/// The curve of the nonlinear workloads.
+pub const DECAY: &str = "y ~ a * exp(-k * x1) + c";
+
 /// The headline workloads.
-pub const WORKLOADS: [Workload; 21] = [
+pub const WORKLOADS: [Workload; 25] = [
     Workload::new(Kind::Linear, 100, 3, Shape::Independent, 2.0),
     Workload::new(Kind::Linear, 10_000_000, 1, Shape::Independent, 4.0),
     Workload::new(Kind::Linear, 1_000_000, 20, Shape::Independent, 3.0),
@@ -80,6 +87,10 @@ pub const WORKLOADS: [Workload; 21] = [
     Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::Independent, 10.0),
     Workload::new(Kind::OrderedLogit, 200_000, 10, Shape::BadlyScaled, 2.0),
     Workload::new(Kind::BivariateProbit, 100_000, 5, Shape::Independent, 2.0),
+    Workload::new(Kind::Nonlinear, 100, 1, Shape::Independent, 2.0),
+    Workload::new(Kind::Nonlinear, 200_000, 1, Shape::Independent, 5.0),
+    Workload::new(Kind::Segmented, 100, 1, Shape::Independent, 2.0),
+    Workload::new(Kind::Segmented, 200_000, 1, Shape::Independent, 20.0),
     Workload::new(Kind::Hc3, 1_000_000, 20, Shape::Independent, 2.0),
     Workload::new(Kind::Clustered, 1_000_000, 20, Shape::Independent, 2.0),
 ];
@@ -95,6 +106,8 @@ impl Kind {
             Self::Multinomial => "multinomial",
             Self::OrderedLogit => "ordered-logit",
             Self::BivariateProbit => "multivariate-probit",
+            Self::Nonlinear => "nonlinear",
+            Self::Segmented => "segmented",
             Self::Hc3 => "hc3",
             Self::Clustered => "clustered",
         }
@@ -130,7 +143,7 @@ impl Workload {
     }
 
     /// A function that fits the data at default settings, with standard errors: from slices or,
-    /// where there are factors or two outcomes, from a table.
+    /// where there are factors, two outcomes or a curve, from a table.
     ///
     /// # Errors
     ///
@@ -157,10 +170,12 @@ impl Workload {
         }
         let (kind, columns, y) = (self.kind, data.slices(), &data.response);
         let has_two = kind == Kind::BivariateProbit;
-        let needs_table = has_two || kind.is_covariance() || !data.factors.is_empty();
+        let needs_table =
+            has_two || kind == Kind::Nonlinear || kind.is_covariance() || !data.factors.is_empty();
         let table = needs_table.then(|| data.table()).transpose()?;
         let (formula, covariance) = match kind {
             Kind::BivariateProbit => ("cbind(y == 1 | y == 3, y >= 2) ~ .", None),
+            Kind::Nonlinear => (DECAY, None),
             Kind::Hc3 => ("y ~ .", Some(Covariance::Hc3)),
             Kind::Clustered => ("y ~ . - f1", Some(Covariance::clustered(["f1"]))),
             _ => ("y ~ .", None),
@@ -181,6 +196,13 @@ impl Workload {
                 Kind::NegativeBinomial => fit(&Glm::negative_binomial(), table, &columns, y),
                 Kind::Multinomial => fit(&Multinomial::new(), table, &columns, y),
                 Kind::OrderedLogit => fit(&Ordered::logit(), table, &columns, y),
+                Kind::Nonlinear => fit(
+                    &Nls::new().start("a", 2.5).start("k", 0.25).start("c", 1.5),
+                    table,
+                    &columns,
+                    y,
+                ),
+                Kind::Segmented => fit(&Segmented::new(), table, &columns, y),
                 Kind::BivariateProbit => fit(&MultivariateProbit::new(), table, &columns, y),
             }
         })

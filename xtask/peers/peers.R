@@ -41,6 +41,16 @@ if (kind %in% c("logit", "poisson")) {
 } else if (kind == "multivariate-probit") {
   outcomes <- update(formula, cbind(y %% 2, y %/% 2) ~ .)
   methods$`VGAM binom2.rho` <- function() VGAM::coef(VGAM::vglm(outcomes, VGAM::binom2.rho(), frame), matrix = TRUE)[, 1]
+} else if (kind == "nonlinear") {
+  x <- design[, 2]
+  start <- c(a = 2.5, k = 0.25, c = 1.5)
+  methods$nlsLM <- function() coef(minpack.lm::nlsLM(y ~ a * exp(-k * x) + c, start = start))[["k"]]
+  methods$`nls, partly linear` <- function() coef(nls(y ~ cbind(exp(-k * x), 1), start = start["k"], algorithm = "plinear"))[["k"]]
+} else if (kind == "segmented") {
+  frame$x <- design[, 2]
+  fit <- function(...) coef(segmented::segmented(lm(y ~ x, frame), ~x, control = segmented::seg.control(...)))[["x"]]
+  methods$segmented <- function() fit()
+  methods$`segmented, no restarts` <- function() fit(n.boot = 0)
 } else if (kind %in% c("hc3", "clustered")) {
   fit <- fixest::feols(as.formula(paste("y ~", predictors)), frame)
   covariance <- if (kind == "hc3") "hc3" else fixest::vcov_cluster(cluster = frame["f1"])

@@ -20,6 +20,7 @@ import pandas as pd
 import polars as pl
 import polars_ds as pds
 import scipy.linalg
+import scipy.optimize
 import sklearn
 import statsmodels.api as sm
 from polars_ds.linear_models import LR
@@ -99,6 +100,21 @@ def iterative_methods(kind: str, x: Array, factors: Array, y: Array) -> Iterator
         yield "scikit-learn Newton", partial(scikit_learn, "newton-cholesky")
 
 
+def decay(x: Array, y: Array, tolerance: float) -> Array:
+    """MINPACK with exact derivatives. Gives the rate."""
+
+    def residuals(point: Array) -> Array:
+        return point[0] * np.exp(-point[1] * x) + point[2] - y
+
+    def derivatives(point: Array) -> Array:
+        power = np.exp(-point[1] * x)
+        return np.array([power, -point[0] * x * power, np.ones(len(x))])
+
+    start = [2.5, 0.25, 1.5]
+    fit = scipy.optimize.leastsq(residuals, start, Dfun=derivatives, col_deriv=True, ftol=tolerance)
+    return fit[0][1:2]
+
+
 def covariance_method(x: Array, factors: Array, y: Array) -> Method:
     """Clustered errors if there is a factor, and else HC3. The fit is made beforehand."""
     fit, codes = sm.OLS(y, sm.add_constant(x)).fit(), factors.astype(int)
@@ -144,6 +160,8 @@ def main() -> None:
     elif kind in ("logit", "poisson", "multinomial"):
         iterative = iterative_methods(kind, x, values[width:-1], y)
         methods = [(peer, loosest(fit, ours)) for peer, fit in iterative]
+    elif kind == "nonlinear":
+        methods = [("scipy leastsq", loosest(partial(decay, x[:, 0], y), ours))]
     elif kind in ("hc3", "clustered"):
         methods = [covariance_method(x, values[width:-1], y)]
     for peer, fit in methods:

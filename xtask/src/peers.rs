@@ -116,15 +116,17 @@ fn install() -> Result<[Vec<PathBuf>; 3]> {
             .arg(&built),
     )?;
     let r = in_cache("r-peers")?;
-    if !r.join("lib/R/library/VGAM").exists() {
+    if !r.join("lib/R/library/segmented").exists() {
         let packages = [
             "r-base",
             "r-fastglm",
             "r-fixest",
             "r-jsonlite",
             "r-mass",
+            "r-minpack.lm",
             "r-nnet",
             "r-ordinal",
+            "r-segmented",
             "r-vgam",
         ];
         output(
@@ -153,7 +155,7 @@ fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
     }
     let fit = fit()?;
     let share = if workload.kind == Kind::Linear { AGREEMENT } else { ITERATIVE_AGREEMENT };
-    // Those of the first equation. An ordered model has no intercept before them.
+    // Those of the first equation. An ordered model has no intercept before them. In a curve, the rate comes second.
     let slopes = fit
         .estimates()
         .iter()

@@ -277,7 +277,7 @@ pub(crate) enum TableName {
     Deviance,
     /// Likelihood-ratio, Wald and score tests of each term after all the others (GLMs)
     Tests,
-    /// Profile-likelihood intervals (GLMs, nonlinear, the breaks of segmented)
+    /// Profile-likelihood intervals (GLMs, nonlinear)
     Profile,
     /// The slope of each segment (segmented)
     Slopes,

@@ -128,9 +128,6 @@ fn table(
         (TableName::Profile, AnyFit::Nonlinear(fit)) => {
             Some(fit.profile_table(data, arguments.output.level)?)
         }
-        (TableName::Profile, AnyFit::Piecewise(fit)) => {
-            Some(fit.profile_table(data, arguments.output.level)?)
-        }
         (TableName::ProportionalOdds, AnyFit::Categorical(fit)) => {
             Some(ProportionalOdds::table(&fit.proportional_odds_by_term(data)?))
         }

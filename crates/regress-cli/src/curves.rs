@@ -87,6 +87,7 @@ pub(crate) struct Broken {
 impl Broken {
     pub(crate) fn model(&self) -> Segmented {
         let model = Segmented::new().breaks(self.breaks).shortest_segment(self.shortest_segment);
+        let model = model.level(self.fitting.output.level);
         let model = self.max_breaks.into_iter().fold(model, Segmented::breaks_up_to);
         self.along.iter().fold(model, Segmented::along)
     }

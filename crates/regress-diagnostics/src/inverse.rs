@@ -52,7 +52,7 @@ impl Inverting {
 pub struct Crossing {
     /// The response.
     pub response: f64,
-    /// The predictor there: NaN if the model never predicts that response.
+    /// The predictor there: NaN if the model does not reach that response.
     pub estimate: f64,
     /// The values around it that are consistent with the response. An end is infinite where the band
     /// never leaves the response, as far as the model is defined.
@@ -144,13 +144,19 @@ impl Path<'_> {
                 return None;
             }
             let estimate = self.edge([pair[0].0, pair[1].0], |band| is_below(band) == miss);
-            // A pole or a jump changes sides without coming near, and an asymptote is met only by rounding.
+            // A pole, a jump or an overflow changes sides without coming near.
             let is_met =
                 (self.band(estimate)[1] - response).abs() < 1e-3 * (sides[0] - sides[1]).abs();
-            is_met.then_some(estimate)
+            Some((estimate, is_met))
         };
-        let mut estimates: Vec<f64> = survey.windows(2).filter_map(crossing).collect();
+        let changes: Vec<_> = survey.windows(2).filter_map(crossing).collect();
         let distance = |at: &f64| (range.lower - at).max(at - range.upper).max(0.0);
+        // What lies past a pole outside the data is another branch of the curve.
+        let first = changes.partition_point(|(at, _)| *at < range.lower).saturating_sub(1);
+        let last = changes.partition_point(|(at, _)| *at <= range.upper);
+        let near = changes.iter().take(last + 1).skip(first);
+        let mut estimates: Vec<f64> =
+            near.filter_map(|&(at, is_met)| is_met.then_some(at)).collect();
         let nearest = estimates.iter().map(distance).fold(f64::INFINITY, f64::min);
         estimates.retain(|at| distance(at) == nearest);
         if estimates.is_empty() {
@@ -235,7 +241,7 @@ impl Inverse {
     pub fn report(&self) -> Report {
         let ((along, kind), all) = (&self.along, || self.crossings.iter());
         let note = |own: &Crossing| match *kind {
-            _ if own.estimate.is_nan() => "the model never predicts this".to_owned(),
+            _ if own.estimate.is_nan() => "the model does not reach this".to_owned(),
             _ if own.interval.lower.is_infinite() || own.interval.upper.is_infinite() => {
                 "the data set no limit on one side or both".to_owned()
             }

@@ -76,17 +76,6 @@ impl<T: Curved> Fit<T> {
             fingerprint: self.sample.fingerprint.outcome,
         }
     }
-
-    /// The most that the residual sum of squares may be inside a profile interval, less its least.
-    pub(crate) fn profile_rise(&self, level: f64) -> Result<f64, Error> {
-        if self.covariance().is_some() {
-            return Err(Error::Unsupported(
-                "profile intervals assume independent errors of constant variance, which a robust covariance does not\n  help: use the bootstrap",
-            ));
-        }
-        let critical = Level::new(level)?.critical_value(self.estimates().distribution());
-        Ok(self.residual_variation().mean_square() * critical * critical)
-    }
 }
 
 pub(crate) fn estimates<T: Curved>(

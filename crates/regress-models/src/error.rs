@@ -143,7 +143,7 @@ pub enum Error {
         point: String,
     },
     /// Different values of some parameters give the same curve at the data.
-    #[error("{}\n  the best fit found has {point}\n  help: fix a parameter, or use a simpler curve", match &parameters[..] {
+    #[error("{}\n  the best fit found has {point}\n  help: fix a parameter, or use a simpler curve; values that run away mean that the data follow a limit of this one", match &parameters[..] {
         [earlier @ .., last] if !earlier.is_empty() => format!("the data cannot tell {} and {last} apart: a change in one is made up for by the rest", earlier.join(", ")),
         _ => format!("the data cannot determine {}: a small change in it does not move the curve", parameters.join(", ")),
     })]

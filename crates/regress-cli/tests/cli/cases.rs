@@ -19,7 +19,12 @@ fn description(name: &str) -> Value {
 
 fn fit(name: &str, more: &[&str]) -> Outcome {
     let case = description(name);
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let text = |value: &Value| match value.as_object() {
+        Some(list) => {
+            list.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+        }
+        None => value.as_str().unwrap().to_owned(),
+    };
     let mut arguments =
         vec!["fit".to_owned(), text(&case["model"]), "data.csv".to_owned(), text(&case["formula"])];
     arguments.extend(

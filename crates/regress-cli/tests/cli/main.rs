@@ -3,6 +3,7 @@
 mod cases;
 mod categorical;
 mod commands;
+mod curves;
 mod examining;
 mod files;
 mod glm;

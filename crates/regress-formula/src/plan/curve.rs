@@ -28,7 +28,8 @@ impl Compiler<'_> {
         let Builder { curve, variables, .. } = builder;
         if variables.is_empty() && curve.parameters.len() > 1 {
             let columns = self.columns().iter().map(String::as_str);
-            let help = suggest(&curve.parameters[curve.parameters.len() - 1], columns, "columns");
+            let longest = curve.parameters.iter().max_by_key(|name| name.len());
+            let help = suggest(longest.map_or("", String::as_str), columns, "columns");
             return Err(self.invalid(&whole.span, "the curve uses no column of the data", help));
         }
         Ok((curve, variables))

@@ -39,6 +39,10 @@ impl<'a> Coefficient<'a> {
             Status::Correlation => {
                 Interval::of_correlation(self.estimate, critical * self.std_error)
             }
+            Status::Skewed([below, above]) => Interval {
+                lower: self.estimate - critical * below,
+                upper: self.estimate + critical * above,
+            },
             _ => Interval::around(self.estimate, critical * self.std_error),
         }
     }
@@ -56,7 +60,7 @@ impl<'a> Coefficient<'a> {
     /// The test that the coefficient is zero.
     pub fn test(&self) -> Test {
         match self.status {
-            Status::Positive | Status::Untested => {
+            Status::Positive | Status::Untested | Status::Skewed(_) => {
                 Test { statistic: f64::NAN, distribution: self.distribution }
             }
             Status::Correlation => {

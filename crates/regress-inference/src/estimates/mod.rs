@@ -8,7 +8,7 @@ pub use coefficient::Coefficient;
 use regress_linalg::{Basis, symmetric};
 
 use crate::report::{ResultTable, Style};
-use crate::{Distribution, Error, Level, Test};
+use crate::{Distribution, Error, Interval, Level, Test};
 
 /// Estimates whose covariance is a dispersion times a matrix, which is kept as a square root.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ enum Root {
 }
 
 /// What kind of number an estimate is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Status {
     Ordinary,
     Aliased,
@@ -41,6 +41,8 @@ enum Status {
     Correlation,
     /// Its ratio to its standard error is no test.
     Untested,
+    /// Nor is it, and its interval reaches so far below and above for each unit of the critical value.
+    Skewed([f64; 2]),
 }
 
 impl Estimates {
@@ -109,6 +111,18 @@ impl Estimates {
     /// Leaves the estimates from some place on with no test against zero.
     pub fn without_tests_from(mut self, first: usize) -> Self {
         self.statuses.iter_mut().skip(first).for_each(|status| *status = Status::Untested);
+        self
+    }
+
+    /// Gives the last estimates no test, and intervals that were found otherwise, at a level. At other
+    /// levels, each side is scaled by the ratio of the critical values.
+    pub fn with_last_intervals(mut self, level: Level, intervals: &[Interval]) -> Self {
+        let critical = level.critical_value(self.distribution);
+        let last = self.statuses.iter_mut().rev().zip(self.values.iter().rev());
+        for ((status, value), own) in last.zip(intervals.iter().rev()) {
+            *status =
+                Status::Skewed([value - own.lower, own.upper - value].map(|side| side / critical));
+        }
         self
     }
 
@@ -213,7 +227,9 @@ impl Estimates {
     /// The derivative of an estimate in the parameter that the root is for.
     fn slope(&self, column: usize) -> f64 {
         match self.statuses.get(column) {
-            Some(Status::Ordinary | Status::Correlation | Status::Untested) => 1.0,
+            Some(Status::Ordinary | Status::Correlation | Status::Untested | Status::Skewed(_)) => {
+                1.0
+            }
             Some(Status::Positive) => self.values[column],
             _ => f64::NAN,
         }

@@ -164,7 +164,7 @@ impl Problem<'_> {
         corners: &[Vec<f64>],
         most_steps: usize,
     ) -> Result<Outcome, Error> {
-        /// Near the minimum, so many steps in a row that bring it no nearer show that rounding rules.
+        /// Near the minimum, so many steps in a row that bring it hardly nearer show that rounding rules.
         const MOST_IDLE: usize = 3;
         let is_smooth = self.function.curve().is_none_or(|curve| curve.is_smooth());
         let (mut scales, mut radius, mut corner) = (vec![0.0; at.values.len()], f64::NAN, None);
@@ -175,7 +175,7 @@ impl Problem<'_> {
             let model = Linearization::new(self, &at, &gradient, corners);
             let (decrement, sigma) = (model.decrement(), (squares / self.observations).sqrt());
             let is_near = decrement <= rounding.max(self.function.accuracy().sqrt() * sigma);
-            idle = if decrement < least_decrement || !is_near { 0 } else { idle + 1 };
+            idle = if decrement < 0.99 * least_decrement || !is_near { 0 } else { idle + 1 };
             least_decrement = least_decrement.min(decrement);
             if decrement <= SETTLED * sigma || idle == MOST_IDLE {
                 return Ok(Outcome { at, has_converged: true, corner: None });

@@ -206,7 +206,8 @@ impl<'a> Fitting<'a> {
             (search, last) = (Some(own), guess);
         }
         let best = problem.best(&outcomes).ok_or_else(|| self.fault(&last))?.0.clone();
-        Ok((if best.has_converged { best } else { problem.descend(best.at, STEPS)? }, search))
+        let best = if best.has_converged { best } else { problem.descend(best.at, STEPS)? };
+        Ok((problem.with_plain_signs(best)?, search))
     }
 
     /// Goes on to the minimum over all the rows, and refuses an outcome that is none.

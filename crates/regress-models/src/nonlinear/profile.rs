@@ -26,7 +26,13 @@ impl Fit<Nonlinear> {
         data: &impl Source,
         level: f64,
     ) -> Result<Vec<Interval>, Error> {
-        let (rise, rows) = (self.profile_rise(level)?, Rows::read(&self.design, data)?);
+        if self.covariance().is_some() {
+            return Err(Error::Unsupported(
+                "profile intervals assume independent errors of constant variance, which a robust covariance does not\n  help: use the bootstrap",
+            ));
+        }
+        let critical = Level::new(level)?.critical_value(self.estimates().distribution());
+        let (rise, rows) = ((critical * self.sigma()).powi(2), Rows::read(&self.design, data)?);
         self.sample.check_same_rows(&self.design, &rows.tally)?;
         let own = &self.parameters;
         let (root, sigma) = (own.tangent.basis.inverse_root(), self.sigma());

@@ -18,6 +18,9 @@ const MOST_ROUNDS: usize = 6;
 /// A search grows with the parameters that are not linear only up to so many.
 const MOST_DIMENSIONS: usize = 8;
 
+/// Descents to one minimum differ by less than this share of the length of its residuals.
+const SAME: f64 = 1e-9;
+
 /// What a search for starting values did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -47,18 +50,32 @@ impl Problem<'_> {
     }
 
     /// The best of some outcomes, and how many are as good. Among those, a sound one comes first, and
-    /// then one with few negative parameters: a width is as good as its opposite.
+    /// then one with few negative parameters.
     pub(super) fn best<'o>(&self, outcomes: &'o [Outcome]) -> Option<(&'o Outcome, usize)> {
-        /// Descents to one minimum differ by less than this share of its sum of squares.
-        const SAME: f64 = 1e-9;
         let least = outcomes.iter().min_by(|a, b| a.at.squares().total_cmp(&b.at.squares()))?;
-        let most = (1.0 + SAME) * least.at.squares()
-            + (16.0 * f64::EPSILON * self.response_length).powi(2);
+        let most =
+            ((1.0 + SAME) * least.at.squares().sqrt() + 16.0 * self.rounding(&least.at)).powi(2);
         let ties = || outcomes.iter().filter(|outcome| outcome.at.squares() <= most);
         let negatives =
             |outcome: &Outcome| outcome.at.values.iter().filter(|value| **value < 0.0).count();
         let best = ties().min_by_key(|outcome| (!self.is_sound(outcome), negatives(outcome)))?;
         Some((best, ties().count()))
+    }
+
+    /// Makes positive each parameter whose sign does not matter, as a width's does not.
+    pub(super) fn with_plain_signs(&self, mut outcome: Outcome) -> Result<Outcome, Error> {
+        for place in self.estimated() {
+            let mut values = outcome.at.values.clone();
+            values[place] = -values[place];
+            let is_allowed = values[place] > 0.0 && self.limits[place].contains(values[place]);
+            if is_allowed
+                && let Some(other) = self.at(values)?
+                && other.squares() == outcome.at.squares()
+            {
+                outcome.at = other;
+            }
+        }
+        Ok(outcome)
     }
 
     /// Adds the outcomes of descents from guesses at the parameters that are NaN in `known`. Returns

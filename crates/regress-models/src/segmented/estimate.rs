@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, find_column};
-use regress_inference::report::ResultTable;
-use regress_inference::{Interval, Level};
+use regress_inference::Distribution;
 use regress_linalg::{Block, CrossProducts, Decomposition, LeastSquares, Pass, Values};
 
 use super::line::Line;
 use super::{Bends, MOST_BREAKS, Piecewise, Segmented};
 use crate::curved::Tangent;
-use crate::summary::profile_table;
 use crate::{Error, Fit, Linear, Model, Ols, Warning};
 
 /// The most rows times coefficients, which the search holds in memory: 4 GB.
@@ -136,6 +134,16 @@ impl Segmented {
         let mut path_length = 0.0;
         line.bent(&[]).for_each_gap(|gap| path_length += gap.angle());
         let is_short = line.segment_sizes(&bends.breaks).iter().any(|&size| size < SHORT);
+        let df = straight.residual_variation().df - (2 * count) as f64;
+        let is_exact = squares[count] <= EXACT * squares[0];
+        let profile = self.level.filter(|_| count > 0 && df > 0.0 && !is_exact).map(|level| {
+            let critical = level.critical_value(Distribution::StudentT { df });
+            let intervals =
+                line.profile(&bends.breaks, squares[count] * (1.0 + critical * critical / df));
+            let ends =
+                intervals.iter().map(|own| [own.lower, own.upper].map(|end| line.origin + end));
+            (level.fraction(), ends.collect())
+        });
         drop(line);
 
         let (layout, reader) = (design.layout(), Reader::new(&design, data, Purpose::Fit)?);
@@ -162,11 +170,7 @@ impl Segmented {
             })?;
         let tangent = Tangent {
             basis: Arc::new(derivatives.basis),
-            residual_squares: if squares[count] > EXACT * squares[0] {
-                solution.residual_squares()
-            } else {
-                0.0
-            },
+            residual_squares: if is_exact { 0.0 } else { solution.residual_squares() },
             log_weights: straight.log_weights(),
             centre: straight.information()?.centre,
         };
@@ -183,6 +187,7 @@ impl Segmented {
             shortest: self.shortest,
             squares,
             was_chosen: self.chooses,
+            profile,
             path_length,
         };
         let fit = Fit::new(design.clone(), straight.sample, warnings, own);
@@ -217,42 +222,4 @@ fn sum(
         |more| Ok(pass.merge(&mut sums, more)?),
     )?;
     Ok(sums)
-}
-
-impl Fit<Piecewise> {
-    /// For each break, the span of the places at which the residual sum of squares is within t²s² of
-    /// its least. It need not be centred on the break, and keeps its level better than Wald's interval.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::DifferentRows`], [`Error::Inference`] for a level outside 0 to 1, and
-    /// [`Error::Unsupported`] under a robust covariance.
-    pub fn profile_intervals(
-        &self,
-        data: &impl Source,
-        level: f64,
-    ) -> Result<Vec<Interval>, Error> {
-        let (rise, Piecewise { bends, shortest, .. }) =
-            (self.profile_rise(level)?, &self.parameters);
-        self.rows_used(data)?;
-        if rise == 0.0 || rise.is_nan() {
-            return Ok(self.breaks().into_iter().map(|at| Interval::around(at, rise)).collect());
-        }
-        let model = Segmented::new().along(self.along()).shortest_segment(*shortest);
-        let intervals = model.straight(&self.design, data)?.2.profile(&bends.breaks, rise);
-        Ok(intervals.into_iter().map(|interval| interval.map(|end| bends.origin + end)).collect())
-    }
-
-    /// The same as a table of results.
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Self::profile_intervals`].
-    pub fn profile_table(&self, data: &impl Source, level: Level) -> Result<ResultTable, Error> {
-        Ok(profile_table(
-            self.coefficients().skip(self.design.names().len() + self.breaks().len()),
-            level,
-            self.profile_intervals(data, level.fraction())?,
-        ))
-    }
 }

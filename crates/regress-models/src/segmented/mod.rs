@@ -10,7 +10,7 @@ use std::sync::Arc;
 use regress_data::Source;
 use regress_formula::{DesignSpec, Encoded, Weights};
 use regress_inference::report::Report;
-use regress_inference::{Estimates, Level};
+use regress_inference::{Estimates, Interval, Level};
 use regress_linalg::{Block, Layout, LeastSquares, Origin, Precision, Storage, Values};
 use serde::{Deserialize, Serialize};
 
@@ -41,12 +41,21 @@ pub struct Segmented {
     breaks: usize,
     chooses: bool,
     shortest: usize,
+    /// That of the breaks' profile intervals, unless they are not wanted.
+    level: Option<Level>,
     weights: Option<Weights>,
 }
 
 impl Default for Segmented {
     fn default() -> Self {
-        Self { along: None, breaks: 1, chooses: false, shortest: 2, weights: None }
+        Self {
+            along: None,
+            breaks: 1,
+            chooses: false,
+            shortest: 2,
+            level: Some(Level::default()),
+            weights: None,
+        }
     }
 }
 
@@ -75,6 +84,12 @@ impl Segmented {
     /// default and the least is 2, which rules out no fit.
     pub fn shortest_segment(self, values: usize) -> Self {
         Self { shortest: values.max(2), ..self }
+    }
+
+    /// Profiles the breaks at another level than 95%. Their intervals are exact at this one, and are
+    /// scaled for others.
+    pub fn level(self, level: Level) -> Self {
+        Self { level: Some(level), ..self }
     }
 }
 
@@ -166,8 +181,20 @@ pub struct Piecewise {
     /// The least residual sum of squares with no break, with one, and so on as far as was searched.
     squares: Vec<f64>,
     was_chosen: bool,
+    /// A level, and the ends of each break's profile interval at it.
+    profile: Option<(f64, Vec<[f64; 2]>)>,
     /// The angle that a hinge's residual on the design turns through as its break crosses the data.
     path_length: f64,
+}
+
+impl Fit<Piecewise> {
+    /// The profile intervals, unless a robust covariance says that their assumptions fail.
+    fn profile(&self) -> Option<(Level, Vec<Interval>)> {
+        let (level, ends) =
+            self.parameters.profile.as_ref().filter(|_| self.covariance().is_none())?;
+        let intervals = ends.iter().map(|&[lower, upper]| Interval { lower, upper });
+        Some((Level::new(*level).ok()?, intervals.collect()))
+    }
 }
 
 impl Curved for Piecewise {
@@ -216,8 +243,12 @@ impl Fitted for Piecewise {
         let values = coefficients.map(|(column, value)| {
             if own.solution.basis().is_aliased(column) { f64::NAN } else { value }
         });
-        curved::estimates(fit, names.collect(), &values.chain(fit.breaks()).collect::<Vec<_>>())
-            .without_tests_from(design.len())
+        let values: Vec<f64> = values.chain(fit.breaks()).collect();
+        let wald =
+            curved::estimates(fit, names.collect(), &values).without_tests_from(design.len());
+        fit.profile()
+            .into_iter()
+            .fold(wald, |all, (level, own)| all.with_last_intervals(level, &own))
     }
 
     fn describe(fit: &Fit<Self>, level: Level, report: &mut Report) {
@@ -237,9 +268,12 @@ impl Fitted for Piecewise {
         curved::residuals(fit, data)
     }
 
+    /// Resampling needs only the estimates, so the breaks are not profiled.
     fn refit(fit: &Fit<Self>, data: &dyn Source) -> Result<Fit<Self>, Error> {
         let model = Segmented::new().along(fit.along()).shortest_segment(fit.parameters.shortest);
-        model.breaks(fit.parameters.bends.breaks.len()).estimate(fit.design.clone(), data)
+        Segmented { level: None, ..model }
+            .breaks(fit.parameters.bends.breaks.len())
+            .estimate(fit.design.clone(), data)
     }
 
     fn information(fit: &Fit<Self>) -> Result<Information, Error> {

@@ -106,7 +106,11 @@ pub(super) fn describe(fit: &Fit<Piecewise>, level: Level, report: &mut Report) 
         report.notes.push(format!("The slope changes at {}.", labels.join(", ")));
     }
     report.notes.push(fit.error_note(&format!(
-        "Standard errors allow for the breaks being estimated, and intervals are Wald's, on {} df. Those of the breaks are too short in small samples: see --table profile.",
+        "Standard errors allow for the breaks being estimated, and t tests are on {} df.",
         fit.residual_variation().df
     )));
+    report.notes.extend(fit.profile().map(|(own, _)| {
+        let scaled = if own == level { String::new() } else { format!(", scaled from {own}") };
+        format!("The intervals of the breaks are from the profile of the sum of squares{scaled}, and the others are Wald's.")
+    }));
 }

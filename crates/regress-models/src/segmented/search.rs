@@ -1,7 +1,8 @@
 //! Placing several breaks, and profiling them.
 //!
 //! Each break in turn moves to its exact best place given the others. That alone stops at local
-//! minima, so pairs move too: one over a grid, and for each of its places the other to its best.
+//! minima, so pairs and triples move too: one over a grid, and for each of its places the rest to
+//! their best.
 
 use rayon::prelude::*;
 use regress_inference::Interval;
@@ -43,52 +44,62 @@ impl<'a> Bent<'a> {
         let even = Some(even.collect::<Vec<_>>()).filter(|breaks| line.allows(breaks));
         let mut best = self.clone().with_best().or_else(|| Some(line.bent(&even?)))?.polished(None);
 
-        let pairs = (0..count)
-            .flat_map(|first| (first + 1..count.min(first + 3)).map(move |second| [first, second]));
-        let (pairs, mut idle): (Vec<_>, _) = (pairs.collect(), 0);
-        for pair in pairs.iter().cycle().take(MOST_ROUNDS * pairs.len()) {
-            let has_moved = best.improve(line.bent(&without(&best.breaks, pair)).with_best_pair());
-            idle = if has_moved && count > 2 { 0 } else { idle + 1 };
-            if idle == pairs.len() {
+        // Pairs that are at most one apart, and runs of three.
+        let near = (0..count).flat_map(|first| {
+            [vec![first, first + 1], vec![first, first + 2], vec![first, first + 1, first + 2]]
+        });
+        let groups: Vec<_> = near.filter(|group| group[group.len() - 1] < count).collect();
+        let mut idle = 0;
+        for group in groups.iter().cycle().take(MOST_ROUNDS * groups.len()) {
+            let has_moved =
+                best.improve(line.bent(&without(&best.breaks, group)).with_best_group(group.len()));
+            idle = if has_moved { 1 } else { idle + 1 };
+            if idle == groups.len() {
                 break;
             }
         }
         Some(best)
     }
 
-    /// The best fit with two more breaks.
-    fn with_best_pair(self) -> Option<Self> {
-        /// The grid has every value and every midpoint up to a thousand rows. Beyond, it thins so
-        /// that the sweeps cover so many rows in all, down to so many places.
+    /// The best fit with two or three more breaks: the first over a grid, and the rest at their best.
+    fn with_best_group(self, size: usize) -> Option<Self> {
+        /// A pair's grid has every value and every midpoint up to a thousand rows. Beyond, it thins
+        /// so that the sweeps cover so many rows in all, down to so many places.
         const SWEPT_ROWS: usize = 2_000_000;
         const FEWEST_PLACES: usize = 48;
+        /// A triple may take the work of so many such pairs. Its grid is whole up to 130 rows.
+        const PAIRS: usize = 4;
         /// The grid's best local minima are each followed to the bottom.
         const FOLLOWED: usize = 6;
 
         let line = self.line();
         let halves: Vec<usize> =
             self.openings().iter().flat_map(|run| 2 * run.start()..=2 * run.end()).collect();
-        let places = (SWEPT_ROWS / line.rows()).max(FEWEST_PLACES).min(halves.len());
+        let of_pair = (SWEPT_ROWS / line.rows()).max(FEWEST_PLACES).min(halves.len());
+        let of_triple = (PAIRS * SWEPT_ROWS / line.rows() / of_pair.max(1)).min(halves.len());
+        let places = if size == 2 { of_pair } else { of_triple };
         let sweep = |place: usize| {
-            let half = halves[place * (halves.len() - 1) / (places - 1).max(1)];
-            let first = f64::midpoint(line.values[half / 2], line.values[half.div_ceil(2)]);
-            let bent = self.clone().with(first);
-            bent.best().map(|[second, gain]| (bent.squares() - gain, [first, second]))
+            let half = halves[(2 * place + 1) * halves.len() / (2 * places)];
+            let bent = self
+                .clone()
+                .with(f64::midpoint(line.values[half / 2], line.values[half.div_ceil(2)]));
+            if size > 2 {
+                return bent.with_best_group(size - 1).map(|own| (own.squares(), own.breaks));
+            }
+            bent.best()
+                .map(|[last, gain]| (bent.squares() - gain, [&bent.breaks[..], &[last]].concat()))
         };
         let grid: Vec<_> = (0..places).into_par_iter().filter_map(sweep).collect();
         let is_least = |&place: &usize| {
-            grid[place.saturating_sub(1)..grid.len().min(place + 2)]
-                .iter()
-                .all(|other| grid[place].0 <= other.0)
+            let near = &grid[place.saturating_sub(1)..grid.len().min(place + 2)];
+            near.iter().all(|other| grid[place].0 <= other.0)
         };
         let mut minima: Vec<_> =
-            (0..grid.len()).filter(is_least).map(|place| grid[place]).collect();
+            (0..grid.len()).filter(is_least).map(|place| &grid[place]).collect();
         minima.sort_by(|a, b| a.0.total_cmp(&b.0));
         minima.truncate(FOLLOWED);
-        let follow = |(_, [first, second]): (f64, [f64; 2])| {
-            self.clone().with(first).with(second).polished(None)
-        };
-        let followed: Vec<_> = minima.into_par_iter().map(follow).collect();
+        let followed: Vec<_> =
+            minima.into_par_iter().map(|(_, breaks)| line.bent(breaks).polished(None)).collect();
         followed.into_iter().min_by(|a, b| a.squares().total_cmp(&b.squares()))
     }
 
@@ -168,16 +179,18 @@ impl<'a> Bent<'a> {
 }
 
 impl Line {
-    /// For each of the best breaks, the span of its places at which the sum of squares rises by no more
-    /// than so much. It goes as far as the others allow, they adapt to that, and it goes on.
-    pub(super) fn profile(&self, best: &[f64], rise: f64) -> Vec<Interval> {
-        let limit = self.bent(best).squares() + rise;
+    /// For each of the best breaks, the span of its places at which the sum of squares can be within a
+    /// limit. It goes as far as the others allow, they adapt to that, and it goes on.
+    pub(super) fn profile(&self, best: &[f64], limit: f64) -> Vec<Interval> {
+        if let [only] = *best {
+            return vec![self.bent(&[]).reach(only, limit)];
+        }
         let end = |place: usize, side: fn(Interval) -> f64| {
             let (mut at, mut others) = (best[place], self.bent(&without(best, &[place])));
             for _ in 0..MOST_ROUNDS {
                 let last = at;
                 at = side(others.reach(last, limit));
-                if best.len() == 1 || (at - last).abs() <= 1e-9 * (at - best[place]).abs() {
+                if (at - last).abs() <= 1e-9 * (at - best[place]).abs() {
                     break;
                 }
                 let adapted = others.clone().with(at).polished(Some(at)).breaks;

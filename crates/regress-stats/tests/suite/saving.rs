@@ -15,7 +15,7 @@ fn fit() -> Fit<Linear> {
 }
 
 /// Between them, these have every part that a saved model can have.
-fn each_kind() -> [AnyFit; 8] {
+fn each_kind() -> [AnyFit; 10] {
     let mixed = data("mixed");
     let counts =
         Glm::negative_binomial().fit("I(code * (c != 'f')) ~ x + I(2 * x) + c", &mixed).unwrap();
@@ -37,6 +37,17 @@ fn each_kind() -> [AnyFit; 8] {
         MultivariateOls::new()
             .fit("cbind(y, z) ~ x + b", &mixed)
             .and_then(|fit| fit.with_covariance(Covariance::clustered(["c"]), &mixed))
+            .unwrap()
+            .into(),
+        Nls::new()
+            .fix("c0", 0.5)
+            .bounds("k", -9.0, 9.0)
+            .fit("y ~ c0 + a1 * exp(k * scale(x)) + d1 * flag", &mixed)
+            .unwrap()
+            .into(),
+        Segmented::new()
+            .breaks_up_to(2)
+            .fit("I(y + 9 * abs(z)) ~ z + I(2 * z) + b", &mixed)
             .unwrap()
             .into(),
     ]
@@ -150,6 +161,8 @@ fn models_of_each_format_version_still_open() {
         include_str!("../saved/multivariate-probit-1.json"),
         include_str!("../saved/polychoric-1.json"),
         include_str!("../saved/multivariate-linear-clustered-1.json"),
+        include_str!("../saved/nonlinear-1.json"),
+        include_str!("../saved/segmented-1.json"),
     ]
     .into_iter()
     .zip(each_kind())

@@ -40,6 +40,11 @@ trait Subject {
         formula.to_owned()
     }
 
+    /// What the linear predictor has beside its line.
+    fn bend(_x: f64) -> f64 {
+        0.0
+    }
+
     /// A response whose linear predictor is given.
     fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64;
 }
@@ -61,7 +66,7 @@ fn rows<S: Subject>(count: usize, seed: u64) -> Vec<Row> {
         // Multiples of 1/64 can be shifted far without rounding.
         let (x, z, level) =
             ((normal(&mut random) * 64.0).round() / 64.0, normal(&mut random), random.usize(..7));
-        let y = S::draw(0.3 + 0.5 * x - 0.25 * z, &mut random);
+        let y = S::draw(0.3 + 0.5 * x - 0.25 * z + S::bend(x), &mut random);
         Row {
             x,
             z,

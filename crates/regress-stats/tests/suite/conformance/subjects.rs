@@ -188,3 +188,49 @@ impl Subject for Polychoric {
 conforms!(polychoric: Polychoric;
     streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
     frequencies_equal_repeated_rows, zero_weights_and_missing_values_equal_deleted_rows);
+
+/// Its curve stands for every formula. The rules that rest on aliasing or on other formulas have
+/// their own tests in `nonlinear.rs` and `starts.rs`.
+impl Subject for Nls {
+    type Model = Self;
+    const SLOPE: &str = "b";
+
+    fn model() -> Self {
+        Self::new()
+    }
+
+    fn formula(_: &str) -> String {
+        "y ~ a * exp(b * x + c * scale(z)) + d * (g == 'a')".to_owned()
+    }
+
+    fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+        predictor.exp() + normal(random) / 2.0
+    }
+}
+
+conforms!(nonlinear: Nls;
+    streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
+    one_row_equals_that_row_in_a_batch, frequencies_equal_repeated_rows,
+    zero_weights_and_missing_values_equal_deleted_rows, intervals_cover_the_truth);
+
+/// A constant predictor has no break, and is refused. `segmented.rs` tests that, and shifts.
+impl Subject for Segmented {
+    type Model = Self;
+
+    fn model() -> Self {
+        Self::new()
+    }
+
+    fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+        predictor + normal(random) / 4.0
+    }
+
+    fn bend(x: f64) -> f64 {
+        -2.0 * (x - 0.3).max(0.0)
+    }
+}
+
+conforms!(segmented: Segmented;
+    streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
+    one_row_equals_that_row_in_a_batch, frequencies_equal_repeated_rows,
+    zero_weights_and_missing_values_equal_deleted_rows, intervals_cover_the_truth);
