@@ -43,9 +43,9 @@ if (kind %in% c("logit", "poisson")) {
   methods$`VGAM binom2.rho` <- function() VGAM::coef(VGAM::vglm(outcomes, VGAM::binom2.rho(), frame), matrix = TRUE)[, 1]
 } else if (kind == "nonlinear") {
   x <- design[, 2]
-  start <- c(a = 2.5, k = 0.25, c = 1.5)
-  methods$nlsLM <- function() coef(minpack.lm::nlsLM(y ~ a * exp(-k * x) + c, start = start))[["k"]]
-  methods$`nls, partly linear` <- function() coef(nls(y ~ cbind(exp(-k * x), 1), start = start["k"], algorithm = "plinear"))[["k"]]
+  guess <- c(a = 2.5, k = 0.25, c = 1.5)
+  methods$nlsLM <- function() coef(minpack.lm::nlsLM(y ~ a * exp(-k * x) + c, list(x = x, y = y), as.list(guess)))[["k"]]
+  methods$`nls, partly linear` <- function() coef(nls(y ~ cbind(exp(-k * x), 1), list(x = x, y = y), as.list(guess["k"]), algorithm = "plinear"))[["k"]]
 } else if (kind == "segmented") {
   frame$x <- design[, 2]
   fit <- function(...) coef(segmented::segmented(lm(y ~ x, frame), ~x, control = segmented::seg.control(...)))[["x"]]

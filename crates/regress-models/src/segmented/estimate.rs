@@ -131,8 +131,7 @@ impl Segmented {
             relative_bic(&squares, observations).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
         let count = by_bic.filter(|_| self.chooses).map_or(self.breaks, |(count, _)| count);
         let bends = Bends { column, origin: line.origin, breaks: candidates.swap_remove(count) };
-        let mut path_length = 0.0;
-        line.bent(&[]).for_each_gap(|gap| path_length += gap.angle());
+        let path_length = line.bent(&[]).path_length();
         let is_short = line.segment_sizes(&bends.breaks).iter().any(|&size| size < SHORT);
         let df = straight.residual_variation().df - (2 * count) as f64;
         let is_exact = squares[count] <= EXACT * squares[0];

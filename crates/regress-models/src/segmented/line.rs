@@ -1,8 +1,4 @@
-//! The gain from a break at every place along a predictor, in one sweep of the sorted rows.
-//!
-//! Between two neighbouring values, the hinge (x − ψ)₊ is u + t·v, where t is the distance from one
-//! of them and v marks the rows beyond. Its gain is then a ratio of two quadratics in t, whose five
-//! coefficients follow from those of the gap before. So the best break is exact, and costs O(np).
+//! The rows in order of the predictor, and least squares on them with hinges at given places.
 
 use std::ops::RangeInclusive;
 
@@ -13,7 +9,7 @@ use regress_linalg::vector::{sum_of_products, vectorized};
 use crate::{Error, Examined, Fit, Linear};
 
 /// A hinge whose residual has less than this share of its sum of squares is one of the columns.
-const DEPENDENT: f64 = 1e-11;
+pub(super) const DEPENDENT: f64 = 1e-11;
 
 /// The rows of a linear fit in order of one column, each times the root of its weight.
 pub(super) struct Line {
@@ -22,8 +18,8 @@ pub(super) struct Line {
     /// The distinct values, in rising order.
     pub(super) values: Vec<f64>,
     /// The first row of each, and then the number of rows.
-    starts: Vec<usize>,
-    roots: Vec<f64>,
+    pub(super) starts: Vec<usize>,
+    pub(super) roots: Vec<f64>,
     /// An orthonormal basis of the design.
     columns: Vec<Vec<f64>>,
     residuals: Vec<f64>,
@@ -40,50 +36,6 @@ pub(super) struct Bent<'a> {
     /// What the hinges add to the basis.
     columns: Vec<Vec<f64>>,
     residuals: Vec<f64>,
-}
-
-/// The places for a break between two neighbouring values.
-#[derive(Clone, Copy)]
-pub(super) struct Gap {
-    /// The values at t = 0 and at t = 1.
-    ends: [f64; 2],
-    /// r′u and r′v, for the residuals r.
-    products: [f64; 2],
-    /// u′u, u′v and v′v, after the columns have been taken out of u and v.
-    squares: [f64; 3],
-    /// What rounding leaves of a sum of squares that is zero.
-    floor: f64,
-}
-
-impl Gap {
-    pub(super) fn place(&self, t: f64) -> f64 {
-        if t < 1.0 { self.ends[0] + t * (self.ends[1] - self.ends[0]) } else { self.ends[1] }
-    }
-
-    /// The fall in the residual sum of squares from a break at a share of the way.
-    #[inline(always)]
-    pub(super) fn gain(&self, t: f64) -> f64 {
-        let ([a, b], [c, d, e]) = (self.products, self.squares);
-        let squares = c + t * (2.0 * d + t * e);
-        if squares > self.floor { (a + b * t).powi(2) / squares } else { 0.0 }
-    }
-
-    /// The best share of the way, and its gain.
-    #[inline(always)]
-    pub(super) fn peak(&self) -> [f64; 2] {
-        let ([a, b], [c, d, e]) = (self.products, self.squares);
-        let inner = Some((a * d - b * c) / (b * d - a * e)).filter(|t| 0.0 < *t && *t < 1.0);
-        let candidates = [1.0].into_iter().chain(inner).map(|t| [t, self.gain(t)]);
-        candidates
-            .fold([0.0, self.gain(0.0)], |best, own| if own[1] > best[1] { own } else { best })
-    }
-
-    /// The angle between the hinge's residuals at the two ends. It turns in a plane on the way.
-    pub(super) fn angle(&self) -> f64 {
-        let [c, d, e] = self.squares;
-        let is_spanned = c.min(c + 2.0 * d + e) <= self.floor;
-        if is_spanned { 0.0 } else { (c * e - d * d).max(0.0).sqrt().atan2(c + d) }
-    }
 }
 
 impl Line {
@@ -180,7 +132,7 @@ impl Line {
 
     /// The value before which hinges face the left. With a constant and the predictor among the
     /// columns either side serves, and the shorter one does not cancel against them.
-    fn middle(&self) -> usize {
+    pub(super) fn middle(&self) -> usize {
         if self.has_constant { self.values.len() / 2 } else { 0 }
     }
 
@@ -220,14 +172,15 @@ impl<'a> Bent<'a> {
         &self.residuals
     }
 
+    /// The orthonormal basis of the design and the hinges.
+    pub(super) fn basis(&self) -> impl Iterator<Item = &[f64]> {
+        self.line.columns.iter().chain(&self.columns).map(Vec::as_slice)
+    }
+
     /// A column's residual on the design and the hinges. Gram–Schmidt twice leaves only rounding.
     pub(super) fn residual_of(&self, mut column: Vec<f64>) -> Vec<f64> {
         for _ in 0..2 {
-            self.line
-                .columns
-                .iter()
-                .chain(&self.columns)
-                .for_each(|unit| take_out(&mut column, unit));
+            self.basis().for_each(|unit| take_out(&mut column, unit));
         }
         column
     }
@@ -254,66 +207,5 @@ impl<'a> Bent<'a> {
             values.start().saturating_add(margin)..=values.end().saturating_sub(margin)
         };
         self.line.segments(&self.breaks).map(inner).filter(|run| !run.is_empty()).collect()
-    }
-
-    /// Visits each gap that is open to a further break. A lone value that is open is a gap of no width.
-    #[inline(always)]
-    pub(super) fn for_each_gap(&self, mut visit: impl FnMut(Gap)) {
-        let (Line { values, starts, roots, .. }, openings) = (self.line, self.openings());
-        let columns: Vec<&[f64]> =
-            self.line.columns.iter().chain(&self.columns).map(Vec::as_slice).collect();
-        let (count, middle) = (values.len(), self.line.middle());
-        for (steps, is_rising) in [(middle, true), (count - middle, false)] {
-            // The products of u and v with each column, with the residuals, and with one another.
-            let (mut by_column, mut by_residuals, mut own) =
-                (vec![[0.0; 2]; columns.len()], [0.0; 2], [0.0; 3]);
-            for step in 0..steps.min(count - 1) {
-                let [from, to] =
-                    if is_rising { [step, step + 1] } else { [count - 1 - step, count - 2 - step] };
-                for row in starts[from]..starts[from + 1] {
-                    by_column
-                        .iter_mut()
-                        .zip(&columns)
-                        .for_each(|(sums, column)| sums[1] += roots[row] * column[row]);
-                    by_residuals[1] += roots[row] * self.residuals[row];
-                    own[2] += roots[row] * roots[row];
-                }
-                let width = (values[to] - values[from]).abs();
-                let far = own[0] + width * (2.0 * own[1] + width * own[2]);
-                // The gap between the two sweeps belongs to the rising one.
-                let opening = openings.iter().find(|run| run.contains(&from));
-                let reach = match opening {
-                    Some(run) if run.contains(&to) && (is_rising || to >= middle) => Some(to),
-                    Some(run) if run.start() == run.end() => Some(from),
-                    _ => None,
-                };
-                if let Some(to) = reach {
-                    let [c, d, e] = by_column
-                        .iter()
-                        .fold(own, |[c, d, e], [u, v]| [c - u * u, d - u * v, e - v * v]);
-                    let width = (values[to] - values[from]).abs();
-                    visit(Gap {
-                        ends: [values[from], values[to]],
-                        products: [by_residuals[0], by_residuals[1] * width],
-                        squares: [c, d * width, e * width * width],
-                        floor: DEPENDENT * own[0],
-                    });
-                }
-                by_column.iter_mut().chain([&mut by_residuals]).for_each(|[u, v]| *u += width * *v);
-                own = [far, own[1] + width * own[2], own[2]];
-            }
-        }
-    }
-
-    /// The best place for a further break, and its gain.
-    pub(super) fn best(&self) -> Option<[f64; 2]> {
-        let mut best = [f64::NAN, -1.0];
-        self.for_each_gap(|gap| {
-            let [t, gain] = gap.peak();
-            if gain > best[1] {
-                best = [gap.place(t), gain];
-            }
-        });
-        (best[1] >= 0.0).then_some(best)
     }
 }

@@ -4,6 +4,7 @@ mod estimate;
 mod line;
 mod report;
 mod search;
+mod sweep;
 
 use std::sync::Arc;
 

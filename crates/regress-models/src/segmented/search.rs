@@ -151,31 +151,6 @@ impl<'a> Bent<'a> {
             .for_each(|(&place, moved)| breaks[place] += moved / solution[place]);
         line.allows(&breaks).then(|| line.bent(&breaks))
     }
-
-    /// The furthest places of a further break at which the sum of squares is at most a limit, within
-    /// the segment that holds a place.
-    fn reach(&self, inside: f64, limit: f64) -> Interval {
-        let (needed, mut reach) = (self.squares() - limit, Interval::around(inside, 0.0));
-        let segment = |at: f64| self.breaks.partition_point(|&other| other < at);
-        self.for_each_gap(|gap| {
-            let [peak, gain] = gap.peak();
-            if gain < needed || segment(gap.place(peak)) != segment(inside) {
-                return;
-            }
-            for end in [0.0, 1.0] {
-                let (mut near, mut far) = (if gap.gain(end) >= needed { end } else { peak }, end);
-                while (far - near).abs() > f64::EPSILON {
-                    let middle = f64::midpoint(near, far);
-                    *(if gap.gain(middle) >= needed { &mut near } else { &mut far }) = middle;
-                }
-                reach = Interval {
-                    lower: reach.lower.min(gap.place(near)),
-                    upper: reach.upper.max(gap.place(near)),
-                };
-            }
-        });
-        reach
-    }
 }
 
 impl Line {
