@@ -106,4 +106,6 @@ pub mod prelude {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/inference.md")]
 #[doc = include_str!("../../../docs/files.md")]
+#[doc = include_str!("../../../docs/nonlinear.md")]
+#[doc = include_str!("../../../docs/segmented.md")]
 struct Manual;

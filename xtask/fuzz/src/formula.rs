@@ -1,4 +1,4 @@
-//! Any text as a formula: parsed, learned from a small table, and encoded.
+//! Any text as a formula: parsed, learned from a small table, and fitted as terms and as a curve.
 
 #![no_main]
 
@@ -12,7 +12,10 @@ static DATA: LazyLock<Table> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Err(error) = Ols::new().fit(text, &*DATA) {
-        assert!(!error.to_string().is_empty());
-    }
+    let errors = [
+        Ols::new().fit(text, &*DATA).err(),
+        Nls::new().fit(text, &*DATA).err(),
+        Segmented::new().fit(text, &*DATA).err(),
+    ];
+    assert!(errors.iter().flatten().all(|error| !error.to_string().is_empty()));
 });
