@@ -99,6 +99,8 @@ pub enum Warning {
     StartAbandoned,
     /// Only one of a search's descents reached the least sum of squares.
     LoneMinimum,
+    /// A curve that was searched for fits hardly better than a constant.
+    FaintCurve,
     /// A segment has so few values that its standard errors mean little.
     ShortSegment,
     /// The data give little sign of the break that was fitted.
@@ -164,6 +166,7 @@ impl Warning {
             Self::AtBound { .. } => "at_bound",
             Self::StartAbandoned => "start_abandoned",
             Self::LoneMinimum => "lone_minimum",
+            Self::FaintCurve => "faint_curve",
             Self::ShortSegment => "short_segment",
             Self::FaintBreak { .. } => "faint_break",
             Self::ExactFit => "exact_fit",
@@ -211,6 +214,7 @@ impl fmt::Display for Warning {
             Self::AtBound { parameter } => write!(f, "{parameter} is at its bound, so it has no standard error, and the others' are rough; profile intervals respect the bound"),
             Self::StartAbandoned => f.write_str("the starting values led to no minimum, so this fit is from a search for others"),
             Self::LoneMinimum => f.write_str("only one descent of the search reached this minimum, so there may be a lower one; try another seed, or give starting values"),
+            Self::FaintCurve => f.write_str("the curve gains no more over a constant than a search finds in noise, so it may be chance; if there is a narrow peak or a fast wave, give its place as a start"),
             Self::ShortSegment => f.write_str("a segment has fewer than four distinct values, so its slope and its breaks rest on those rows, and their standard errors mean little; --shortest-segment sets a least length"),
             Self::FaintBreak { p_value } => write!(f, "the data give little sign of a break (p = {}), so its place and the slopes may be chance, and their intervals are too short", significant(*p_value, 2)),
             Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),

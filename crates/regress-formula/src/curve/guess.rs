@@ -23,9 +23,11 @@ impl Dice<'_> {
         10_f64.powf(least + (greatest - least) * self.0())
     }
 
-    /// One of some values, with a preference for the first.
+    /// One of some values, with a preference for those at the likeliest peaks.
     fn among(&mut self, values: &[f64]) -> f64 {
-        values[if self.below(4) == 0 { 0 } else { self.below(values.len()) }]
+        let count =
+            if self.below(3) == 0 { Curve::PEAK_ROWS.min(values.len()) } else { values.len() };
+        values[self.below(count)]
     }
 
     /// A number to take from some values: one of them, one of the other sign, or one beyond them.
@@ -36,15 +38,29 @@ impl Dice<'_> {
             0 => least - beyond,
             1 => greatest + beyond,
             2 | 3 => -self.among(values) * self.magnitude(-1.0, 1.0),
-            _ => self.among(values) + 1e-3 * self.sign() * beyond,
+            _ => self.among(values) + 1e-6 * self.sign() * beyond,
         }
+    }
+
+    /// A number to multiply some values by, for up to half a cycle between neighbouring places.
+    fn frequency(&mut self, values: &[f64], places: usize) -> f64 {
+        let [least, greatest] = ends(values);
+        std::f64::consts::PI * places.saturating_sub(1) as f64 * self.0() / (greatest - least)
     }
 
     /// A number to multiply some values by, so that they differ by about 1, or one of them is about 1.
     fn rate(&mut self, values: &[f64]) -> f64 {
         let [least, greatest] = ends(values);
         let one = values[self.below(values.len())];
-        let size = match self.below(4) {
+        let size = match self.below(5) {
+            // Only the nearest rows are within a narrow peak.
+            4 => {
+                let sizes = values
+                    .iter()
+                    .map(|value| value.abs())
+                    .filter(|&size| size > 1e-4 * (greatest - least));
+                self.magnitude(-1.0, 2.0) / sizes.fold(f64::NAN, f64::min)
+            }
             0 if one != 0.0 && one.is_finite() => self.magnitude(-1.0, 1.0) / one,
             1 if one > least && one.is_finite() => self.magnitude(-0.5, 1.5) / (one - least),
             _ => self.magnitude(-1.0, 1.5) / (greatest - least),
@@ -63,8 +79,25 @@ impl Curve {
     /// The most rows that [`Self::guess`] looks at.
     pub const GUESS_ROWS: usize = ROWS;
 
-    /// Replaces each NaN of a point with a random value that is plausible for some rows, of which the
-    /// first is the likeliest place of a peak. `uniform` draws numbers between 0 and 1.
+    /// How many of those come first as the likeliest places of a peak.
+    pub const PEAK_ROWS: usize = 8;
+
+    /// Whether a parameter is inside a sine or a cosine, where the sum of squares has a minimum for
+    /// every cycle that the data could hold.
+    pub fn is_periodic(&self) -> bool {
+        self.steps.iter().any(|step| step.varies && self.is_in_wave(step))
+    }
+
+    fn is_in_wave(&self, step: &Step) -> bool {
+        self.steps.iter().any(|wave| {
+            matches!(wave.operation, Operation::Call(function) if ["sin", "cos"].contains(&function.name))
+                && wave.span.start <= step.span.start
+                && step.span.end <= wave.span.end
+        })
+    }
+
+    /// Replaces each NaN of a point with a random value that is plausible for some rows, out of data
+    /// that have so many distinct `places`. `uniform` draws numbers between 0 and 1.
     ///
     /// # Panics
     ///
@@ -73,6 +106,7 @@ impl Curve {
         &self,
         point: &mut [f64],
         (columns, rows): (&[&[f64]], usize),
+        places: usize,
         workspace: &mut Workspace,
         uniform: &mut dyn FnMut() -> f64,
     ) {
@@ -88,7 +122,14 @@ impl Curve {
             else {
                 continue;
             };
-            let target = target(step, open < data, &workspace.values(data)[..block.2], &mut dice);
+            let values = &workspace.values(data)[..block.2];
+            let target = match step.operation {
+                Operation::Times if self.is_in_wave(step) => dice.frequency(values, places),
+                Operation::Over if data < open && self.is_in_wave(step) => {
+                    dice.frequency(values, places).recip()
+                }
+                _ => target(step, open < data, values, &mut dice),
+            };
             // Of several open parameters, the last one makes up the target.
             while let Some((parameter, value)) =
                 self.solve(open, target, point, workspace, &mut dice)

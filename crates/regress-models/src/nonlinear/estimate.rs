@@ -6,9 +6,9 @@ use regress_data::Source;
 use regress_formula::DesignSpec;
 use regress_inference::report::significant;
 
-use super::descent::{Outcome, Problem};
+use super::descent::{Outcome, Point, Problem};
 use super::function::Function;
-use super::rows::Rows;
+use super::rows::{OVERFLOW, Rows};
 use super::{Nls, Nonlinear, Parameter, Search};
 use crate::curved::Tangent;
 use crate::sample::{Sample, data_warnings, numeric_response};
@@ -85,10 +85,7 @@ impl Nls {
         }
 
         let mut warnings = data_warnings(&design, &rows.tally, data);
-        let (outcome, search) = fitting.on_subset(|subset| {
-            fitting.explore(subset, may_search.then_some(self.seed), &mut warnings)
-        })?;
-        let at = fitting.on_all(|all| fitting.finish(all, outcome))?.at;
+        let (at, search) = fitting.solve(may_search.then_some(self.seed), &mut warnings)?;
         let rounding = fitting.on_all(|all| all.rounding(&at));
 
         let tangent = Tangent {
@@ -170,10 +167,58 @@ impl<'a> Fitting<'a> {
         self.rows.fault((self.function, &self.fixed), values, &self.describe(values))
     }
 
+    /// Works on the sample first. That can lack the few rows that settle a parameter, so where it
+    /// leads nowhere all the rows are tried.
+    fn solve(
+        &self,
+        seed: Option<u64>,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(Point, Option<Search>), Error> {
+        /// A search on more rows than this would take many seconds.
+        const MOST_SEARCHED: usize = 1 << 18;
+        let is_whole = self.parameters.iter().all(|own| own.value.or(own.fixed()).is_some());
+        let mut attempts = Vec::new();
+        if is_whole && !self.rows.are_in_memory() {
+            attempts.extend([(true, None), (false, None)]);
+        }
+        attempts.push((true, seed));
+        if seed.is_some() && !self.rows.are_in_memory() && self.rows.tally.used <= MOST_SEARCHED {
+            attempts.push((false, seed));
+        }
+        let mut result = Err(Error::NoCoefficients);
+        for (is_sampled, seed) in attempts {
+            let mut doubts = Vec::new();
+            let explore =
+                |problem: Problem<'_>| self.explore(problem, is_sampled, seed, &mut doubts);
+            let (outcome, search) =
+                if is_sampled { self.on_subset(explore) } else { self.on_all(explore) }?;
+            let outcome = match self.on_all(|all| self.finish(all, outcome)) {
+                Ok(outcome) => outcome,
+                Err(error) => {
+                    result = result.or(Err(error));
+                    continue;
+                }
+            };
+            let is_faint = search.as_ref().is_some_and(|search| search.guesses > 1) && {
+                let total = self.rows.total_squares()?;
+                self.on_all(|all| all.is_faint(&outcome, total))
+            };
+            doubts.extend(is_faint.then_some(Warning::FaintCurve));
+            result = Ok((outcome.at, search, doubts));
+            if !is_faint {
+                break;
+            }
+        }
+        let (at, search, doubts) = result?;
+        warnings.extend(doubts);
+        Ok((at, search))
+    }
+
     /// Descends from the start. Where there is none, or it leads nowhere, it searches, given a seed.
     fn explore(
         &self,
         problem: Problem<'_>,
+        is_sampled: bool,
         seed: Option<u64>,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Outcome, Option<Search>), Error> {
@@ -181,15 +226,14 @@ impl<'a> Fitting<'a> {
             self.parameters.iter().map(|own| value(own).unwrap_or(f64::NAN)).collect::<Vec<_>>()
         };
         let (start, mut outcomes) = (known(|own| own.value.or(own.fixed())), Vec::new());
-        let is_whole = !start.iter().any(|value| value.is_nan());
+        let (is_whole, steps) =
+            (!start.iter().any(|value| value.is_nan()), if is_sampled { STEPS } else { PASSES });
         if is_whole {
             let point = problem.at(start.clone())?.ok_or_else(|| self.fault(&start))?;
             // A first step from a poor start can land on a plateau, which projection steers clear of.
-            for steps in [STEPS, [0, STEPS[1]]] {
+            for steps in [steps, [0, steps[1]]] {
                 let outcome = problem.descend(point.clone(), steps)?;
-                // A sample may lack the few rows that tell two parameters apart.
-                if problem.is_sound(&outcome) || outcome.has_converged && !self.rows.are_in_memory()
-                {
+                if problem.is_sound(&outcome) {
                     return Ok((outcome, None));
                 }
                 outcomes.push(outcome);
@@ -198,15 +242,21 @@ impl<'a> Fitting<'a> {
 
         let (mut search, mut last) = (None, start.clone());
         if let Some((curve, seed)) = self.function.curve().zip(seed) {
+            let total = if is_sampled {
+                self.rows.subset.total_squares()
+            } else {
+                self.rows.total_squares()?
+            };
             let known = if is_whole { known(Parameter::fixed) } else { start };
             let (own, guess) =
-                problem.search((curve, &self.rows.subset), (&known, seed), &mut outcomes)?;
+                problem.search((curve, &self.rows.subset), (&known, seed, total), &mut outcomes)?;
             warnings.extend(is_whole.then_some(Warning::StartAbandoned));
             warnings.extend((own.agreeing == 1 && own.guesses > 1).then_some(Warning::LoneMinimum));
-            (search, last) = (Some(own), guess);
+            let rows = if is_sampled { own.rows } else { self.rows.tally.used };
+            (search, last) = (Some(Search { rows, ..own }), guess);
         }
         let best = problem.best(&outcomes).ok_or_else(|| self.fault(&last))?.0.clone();
-        let best = if best.has_converged { best } else { problem.descend(best.at, STEPS)? };
+        let best = if best.has_converged { best } else { problem.descend(best.at, steps)? };
         Ok((problem.with_plain_signs(best)?, search))
     }
 
@@ -224,6 +274,14 @@ impl<'a> Fitting<'a> {
                 point,
             }),
             None if outcome.has_converged => Ok(outcome),
+            None if outcome
+                .at
+                .values
+                .iter()
+                .any(|value| *value != 0.0 && value.abs().log10().abs() > 120.0) =>
+            {
+                Err(OVERFLOW)
+            }
             None => Err(Error::NoMinimum { point }),
         }
     }

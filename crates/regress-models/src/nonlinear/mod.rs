@@ -200,9 +200,17 @@ impl Fit<Nonlinear> {
     /// Whether this curve is another's with some more parameters fixed, set to 0 or 1, or set equal.
     /// The parameters that they share must have the same names.
     pub fn is_nested_in(&self, other: &Self) -> bool {
-        self.design.curve().zip(other.design.curve()).is_some_and(|(own, theirs)| {
-            own.is_nested_in(&self.parameters.fixed(), theirs, &other.parameters.fixed())
-        })
+        // The other's bounds must leave room for all that this one allows.
+        let is_within = |theirs: &Parameter| {
+            let (limits, mut own) = (theirs.limits(), self.parameters.parameters.iter());
+            own.find(|own| own.name == theirs.name).map_or(!theirs.is_at_bound(), |own| {
+                limits.contains(own.limits().lower) && limits.contains(own.limits().upper)
+            })
+        };
+        other.parameters.parameters.iter().all(is_within)
+            && self.design.curve().zip(other.design.curve()).is_some_and(|(own, theirs)| {
+                own.is_nested_in(&self.parameters.fixed(), theirs, &other.parameters.fixed())
+            })
     }
 
     fn function(&self) -> Result<Function<'_>, Error> {

@@ -8,12 +8,16 @@ use regress_formula::{DesignSpec, Encoded, Purpose, Reader, Tally, Workspace};
 use regress_linalg::vector::vectorized;
 use regress_linalg::{Cloud, CrossProducts, Precision, Qr, Survey, Values};
 
-use super::function::Function;
+use super::function::{Closure, Function};
 use crate::Error;
 use crate::sample::CloudSource;
 
 /// The most rows in the sample. Its estimates are then near enough for a few passes to finish.
 const MOST_SAMPLED: usize = 4096;
+
+pub(super) const OVERFLOW: Error = Error::NotConverged {
+    reason: "the residuals or the derivatives are too large to square\n  help: measure x from a nearer origin, as in (year - 2000), or change the units or the start",
+};
 
 pub(super) fn columns<'a>(rows: &'a Encoded<'_>) -> Vec<&'a [f64]> {
     rows.block.dense.iter().map(Values::rounded).collect()
@@ -84,6 +88,11 @@ impl Subset {
 
     pub(super) fn mean_response(&self) -> f64 {
         self.weighted_sum(|response| response) / self.weighted_sum(|_| 1.0)
+    }
+
+    pub(super) fn total_squares(&self) -> f64 {
+        let mean = self.mean_response();
+        self.weighted_sum(|response| (response - mean).powi(2))
     }
 
     /// About the weighted length of the response over so many rows like these.
@@ -215,6 +224,17 @@ impl<'a> Rows<'a> {
         self.subset.rows == self.tally.used
     }
 
+    /// The weighted sum of squares of the response about its mean.
+    pub(super) fn total_squares(&self) -> Result<f64, Error> {
+        if self.are_in_memory() {
+            return Ok(self.subset.total_squares());
+        }
+        let mean = Closure::new(|&[mean], _| mean);
+        let factor =
+            self.factor((Function::Closure(&mean), &[None]), &[self.subset.mean_response()])?;
+        Ok(factor.pivot(1).powi(2))
+    }
+
     /// The factor of the weighted derivatives, with the residuals as a last column.
     pub(super) fn factor(&self, held: Held<'_>, point: &[f64]) -> Result<Qr, Error> {
         if self.are_in_memory() {
@@ -265,8 +285,6 @@ impl<'a> Rows<'a> {
             },
             |()| Ok(()),
         );
-        outcome.err().unwrap_or(Error::NotConverged {
-            reason: "the residuals or the derivatives are too large to square\n  help: change the start or the units, or measure x from a nearer origin",
-        })
+        outcome.err().unwrap_or(OVERFLOW)
     }
 }

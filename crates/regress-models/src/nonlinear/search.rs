@@ -11,6 +11,9 @@ use crate::Error;
 const GUESSES: usize = 48;
 const DESCENTS: usize = 3;
 
+/// The further guesses at a wave for each distinct value of a column, which is four for each cycle.
+const PER_PLACE: usize = 2;
+
 /// The search ends once so many descents have reached the least sum of squares, or after so many rounds.
 const ENOUGH: usize = 3;
 const MOST_ROUNDS: usize = 6;
@@ -49,16 +52,36 @@ impl Problem<'_> {
         outcome.has_converged && self.dependent(outcome).is_empty()
     }
 
+    /// Whether a fit gains no more over a constant, which leaves a `total`, than a search can find in noise.
+    pub(super) fn is_faint(&self, outcome: &Outcome, total: f64) -> bool {
+        let (count, squares) = (self.estimated().count() as f64, outcome.at.squares());
+        let gain = (total - squares) / squares * (self.observations - count);
+        (0.0..3.0 * (self.observations.ln() + count)).contains(&gain)
+            && self.observations > 3.0 * count
+    }
+
     /// The best of some outcomes, and how many are as good. Among those, a sound one comes first, and
-    /// then one with few negative parameters.
+    /// then one with small and positive parameters, as a wave is before its aliases.
     pub(super) fn best<'o>(&self, outcomes: &'o [Outcome]) -> Option<(&'o Outcome, usize)> {
         let least = outcomes.iter().min_by(|a, b| a.at.squares().total_cmp(&b.at.squares()))?;
         let most =
             ((1.0 + SAME) * least.at.squares().sqrt() + 16.0 * self.rounding(&least.at)).powi(2);
         let ties = || outcomes.iter().filter(|outcome| outcome.at.squares() <= most);
+        let size = |outcome: &Outcome| {
+            outcome
+                .at
+                .values
+                .iter()
+                .map(|value| value.abs().max(f64::MIN_POSITIVE).ln())
+                .sum::<f64>()
+        };
         let negatives =
             |outcome: &Outcome| outcome.at.values.iter().filter(|value| **value < 0.0).count();
-        let best = ties().min_by_key(|outcome| (!self.is_sound(outcome), negatives(outcome)))?;
+        let cost = |outcome: &Outcome| size(outcome) + 0.1 * negatives(outcome) as f64;
+        let order = |a: &&Outcome, b: &&Outcome| {
+            self.is_sound(b).cmp(&self.is_sound(a)).then(cost(a).total_cmp(&cost(b)))
+        };
+        let best = ties().min_by(order)?;
         Some((best, ties().count()))
     }
 
@@ -83,7 +106,7 @@ impl Problem<'_> {
     pub(super) fn search(
         &self,
         (curve, subset): (&Curve, &Subset),
-        (known, seed): (&[f64], u64),
+        (known, seed, total): (&[f64], u64, f64),
         outcomes: &mut Vec<Outcome>,
     ) -> Result<(Search, Vec<f64>), Error> {
         let linear = self.linear(|_| true);
@@ -96,13 +119,19 @@ impl Problem<'_> {
         let mut search = Search { seed, rows: subset.rows, guesses: 0, descents: 0, agreeing: 0 };
         let mut guess = known.to_vec();
 
+        let places = subset.columns.iter().map(|column| distinct(column)).max().unwrap_or(0);
+        let guesses = GUESSES * dimensions
+            + if curve.is_periodic() && dimensions > 0 { PER_PLACE * places } else { 0 };
+
         for _ in 0..MOST_ROUNDS {
             let mut ranked = Vec::new();
-            for _ in 0..(GUESSES * dimensions).max(1) {
+            for _ in 0..guesses.max(1) {
                 guess.copy_from_slice(known);
                 // These are solved for below. Meanwhile they must not cancel, as in (top - bottom).
                 linear.iter().for_each(|&place| guess[place] = 1.0 + random.f64());
-                curve.guess(&mut guess, (&columns, rows), &mut workspace, &mut || random.f64());
+                curve.guess(&mut guess, (&columns, rows), places, &mut workspace, &mut || {
+                    random.f64()
+                });
                 for (value, limits) in guess.iter_mut().zip(self.limits) {
                     *value = match (limits.lower.is_finite(), limits.upper.is_finite()) {
                         _ if limits.contains(*value) => *value,
@@ -122,10 +151,11 @@ impl Problem<'_> {
                 }
             }
             let best = self.best(outcomes);
-            search.agreeing = best.map_or(0, |(_, agreeing)| agreeing);
-            if dimensions == 0
-                || search.agreeing >= ENOUGH && best.is_some_and(|(best, _)| self.is_sound(best))
-            {
+            search.agreeing = best.map_or(0, |(_, agreeing)| agreeing.min(search.descents));
+            // Descents agree on a broad fit to noise as readily as on a true one.
+            let is_found =
+                |(best, _): (&Outcome, _)| self.is_sound(best) && !self.is_faint(best, total);
+            if dimensions == 0 || search.agreeing >= ENOUGH && best.is_some_and(is_found) {
                 break;
             }
         }
@@ -133,14 +163,20 @@ impl Problem<'_> {
     }
 }
 
-/// The columns at a few rows: first the one whose response is furthest from the mean, and then others
+fn distinct(column: &[f64]) -> usize {
+    column.iter().map(|value| value.to_bits()).collect::<foldhash::HashSet<_>>().len()
+}
+
+/// The columns at a few rows: first those whose responses are furthest from the mean, and then others
 /// at random.
 fn spread_rows(subset: &Subset, random: &mut fastrand::Rng) -> (Vec<Vec<f64>>, usize) {
     let centre = subset.mean_response();
     let distance = |&row: &usize| (subset.responses[row] - centre).abs();
-    let peak = (0..subset.rows).max_by(|a, b| distance(a).total_cmp(&distance(b)));
-    let others = random.choose_multiple(0..subset.responses.len(), Curve::GUESS_ROWS - 1);
-    let rows: Vec<usize> = peak.into_iter().chain(others).collect();
+    let mut peaks: Vec<usize> = (0..subset.rows).collect();
+    peaks.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
+    peaks.truncate(Curve::PEAK_ROWS);
+    let others = random.choose_multiple(0..subset.responses.len(), Curve::GUESS_ROWS - peaks.len());
+    let rows: Vec<usize> = peaks.into_iter().chain(others).collect();
     let taken = |column: &Vec<f64>| rows.iter().map(|&row| column[row]).collect();
     (subset.columns.iter().map(taken).collect(), rows.len())
 }

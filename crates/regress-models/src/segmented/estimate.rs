@@ -4,29 +4,31 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, find_column};
-use regress_inference::Distribution;
+use regress_inference::{Distribution, Likelihood};
+use regress_linalg::vector::sum_of_products;
 use regress_linalg::{Block, CrossProducts, Decomposition, LeastSquares, Pass, Values};
 
 use super::line::Line;
 use super::{Bends, MOST_BREAKS, Piecewise, Segmented};
 use crate::curved::Tangent;
+use crate::linear::normal_log_likelihood;
 use crate::{Error, Fit, Linear, Model, Ols, Warning};
 
 /// The most rows times coefficients, which the search holds in memory: 4 GB.
 const MOST_VALUES: usize = 1 << 29;
 
-/// A sum of squares below this share of the straight fit's is the rounding of an exact fit.
-const EXACT: f64 = 1e-22;
-
 /// With fewer values a segment has at most one to spare, and its standard errors mean little.
 const SHORT: usize = 4;
 
-/// BIC, less what is the same for every number of breaks. Each has two parameters.
-pub(super) fn relative_bic(squares: &[f64], observations: f64) -> impl Iterator<Item = f64> {
-    squares.iter().zip(0..).map(move |(own, breaks)| {
-        observations * (own / squares[0]).max(EXACT).ln()
-            + f64::from(2 * breaks) * observations.ln()
-    })
+/// BIC for each number of breaks from none, given the straight fit's coefficients and σ. A break has
+/// two parameters.
+pub(super) fn bic_by_breaks(squares: &[f64], straight: Likelihood, log_weights: f64) -> Vec<f64> {
+    let bic = |(breaks, squares): (usize, &f64)| {
+        let sigma = (squares / straight.observations).sqrt();
+        let log_value = normal_log_likelihood(sigma, straight.observations, log_weights);
+        Likelihood { log_value, parameters: straight.parameters + 2 * breaks, ..straight }.bic()
+    };
+    squares.iter().enumerate().map(bic).collect()
 }
 
 impl Segmented {
@@ -87,6 +89,11 @@ impl Segmented {
         let mut bent = line.bent(&[]);
         let (mut breaks, mut squares) =
             (vec![Vec::new()], vec![straight.residual_variation().squares]);
+        // What the sweep's rounding, and the response's own, leave of an exact fit.
+        let level = straight.information().map_or(0.0, |own| own.centre.powi(2))
+            * sum_of_products(&line.roots, &line.roots);
+        let rounding = 1e-22 * squares[0]
+            + (4.0 * f64::EPSILON).powi(2) * (level + straight.anova().total().squares);
         for count in 1..=self.breaks {
             let spare = straight.residual_variation().df - (2 * count) as f64;
             let next = match () {
@@ -94,7 +101,7 @@ impl Segmented {
                     Err("has too few distinct values for so many breaks")
                 }
                 _ if spare < f64::from(self.chooses) => Err("has too few rows for so many breaks"),
-                _ if squares[count - 1] <= EXACT * squares[0] => {
+                _ if squares[count - 1] == 0.0 => {
                     Err("gives an exact fit with fewer breaks, so one has no place")
                 }
                 _ => {
@@ -106,7 +113,7 @@ impl Segmented {
                 next => next?,
             };
             breaks.push(bent.breaks.clone());
-            squares.push(bent.squares());
+            squares.push(Some(bent.squares()).filter(|&own| own > rounding).unwrap_or(0.0));
         }
         Ok((breaks, squares))
     }
@@ -127,14 +134,16 @@ impl Segmented {
         };
         let (mut candidates, squares) = self.candidates(&straight, &line).map_err(unsuitable)?;
         let observations = straight.sample.observations;
-        let by_bic =
-            relative_bic(&squares, observations).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
+        let by_bic = bic_by_breaks(&squares, straight.likelihood(), straight.log_weights())
+            .into_iter()
+            .enumerate()
+            .min_by(|a, b| a.1.total_cmp(&b.1));
         let count = by_bic.filter(|_| self.chooses).map_or(self.breaks, |(count, _)| count);
         let bends = Bends { column, origin: line.origin, breaks: candidates.swap_remove(count) };
         let path_length = line.bent(&[]).path_length();
         let is_short = line.segment_sizes(&bends.breaks).iter().any(|&size| size < SHORT);
         let df = straight.residual_variation().df - (2 * count) as f64;
-        let is_exact = squares[count] <= EXACT * squares[0];
+        let is_exact = squares[count] == 0.0;
         let profile = self.level.filter(|_| count > 0 && df > 0.0 && !is_exact).map(|level| {
             let critical = level.critical_value(Distribution::StudentT { df });
             let intervals =

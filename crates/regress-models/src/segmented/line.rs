@@ -114,10 +114,13 @@ impl Line {
     }
 
     /// The number of values in each segment between some breaks that are in order, its ends included.
+    /// Without a constant, the first also has the origin.
     pub(super) fn segment_sizes(&self, breaks: &[f64]) -> Vec<usize> {
-        self.segments(breaks)
-            .map(|values| (values.end() + 1).saturating_sub(*values.start()))
-            .collect()
+        let size =
+            |values: RangeInclusive<usize>| (values.end() + 1).saturating_sub(*values.start());
+        let mut sizes: Vec<_> = self.segments(breaks).map(size).collect();
+        sizes[0] += usize::from(!self.has_constant);
+        sizes
     }
 
     fn segments(&self, breaks: &[f64]) -> impl Iterator<Item = RangeInclusive<usize>> {
@@ -142,9 +145,10 @@ impl Line {
         let (values, sign) =
             if below < self.middle() { (0..below, 1.0) } else { (below..self.values.len(), -1.0) };
         for value in values {
-            for row in self.starts[value]..self.starts[value + 1] {
-                columns[1][row] = sign * self.roots[row];
-                columns[0][row] = columns[1][row] * (at - self.values[value]);
+            let rows = self.starts[value]..self.starts[value + 1];
+            for (row, root) in rows.clone().zip(&self.roots[rows]) {
+                (columns[0][row], columns[1][row]) =
+                    (sign * root * (at - self.values[value]), sign * root);
             }
         }
         columns
@@ -203,9 +207,16 @@ impl<'a> Bent<'a> {
     /// The runs of values between which a further break leaves every segment long enough.
     pub(super) fn openings(&self) -> Vec<RangeInclusive<usize>> {
         let margin = self.line.shortest - 1;
-        let inner = |values: RangeInclusive<usize>| {
-            values.start().saturating_add(margin)..=values.end().saturating_sub(margin)
+        let inner = |(place, values): (usize, RangeInclusive<usize>)| {
+            let has_origin = place == 0 && !self.line.has_constant;
+            values.start().saturating_add(margin - usize::from(has_origin))
+                ..=values.end().saturating_sub(margin)
         };
-        self.line.segments(&self.breaks).map(inner).filter(|run| !run.is_empty()).collect()
+        self.line
+            .segments(&self.breaks)
+            .enumerate()
+            .map(inner)
+            .filter(|run| !run.is_empty())
+            .collect()
     }
 }

@@ -229,6 +229,7 @@ impl Fitted for Piecewise {
         has(self.solution.basis(), count)
             && has(&self.tangent.basis, 2 * count)
             && layout.dense_place(self.bends.column).is_some()
+            && self.solution.basis().rank() >= count
             && self.squares.len() > count
             && count <= MOST_BREAKS
     }

@@ -2,9 +2,9 @@
 
 use regress_data::Kind;
 use regress_inference::report::{Property, Report, ResultTable, Section, Statistic, Style};
-use regress_inference::{Distribution, Estimates, Level};
+use regress_inference::{Distribution, Estimates, Level, Likelihood};
 
-use super::estimate::relative_bic;
+use super::estimate::bic_by_breaks;
 use super::{BreakTest, Piecewise};
 use crate::{Fit, curved};
 
@@ -55,9 +55,12 @@ impl Fit<Piecewise> {
     /// BIC with no break, with one, and so on as far as was searched.
     pub fn bic_by_breaks(&self) -> Vec<f64> {
         let own = &self.parameters;
-        let relative: Vec<f64> = relative_bic(&own.squares, self.sample.observations).collect();
-        let common = self.likelihood().bic() - relative[own.bends.breaks.len()];
-        relative.into_iter().map(|bic| bic + common).collect()
+        let parameters = own.solution.basis().rank() + 1 - own.bends.breaks.len();
+        bic_by_breaks(
+            &own.squares,
+            Likelihood { parameters, ..self.likelihood() },
+            own.tangent.log_weights,
+        )
     }
 }
 

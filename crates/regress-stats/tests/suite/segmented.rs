@@ -238,6 +238,17 @@ fn exact_and_degenerate_inputs_give_the_answer_or_the_cause() {
             && fit(Segmented::new(), &[1.0, f64::INFINITY, 2.0, 3.0, 4.0], f64::atan).is_err()
     );
 
+    let lifted =
+        fit(Segmented::new().breaks_up_to(3), &x, |x| 1e6 + 0.1 * x + 0.7 * (x - 4.3).max(0.0))
+            .unwrap();
+    close("break", &lifted.breaks(), &[4.3], 1e-8);
+    assert!(lifted.bic_by_breaks()[0].is_finite());
+    let through_zero = table(&[("x", &x[1..7]), ("y", &[5.0, 6.1, 6.9, 8.1, 9.0, 9.9])]);
+    assert!(
+        Segmented::new().fit("y ~ 0 + x", &through_zero).unwrap().residual_variation().squares
+            < 0.035
+    );
+
     let spike = |x: f64| if x == 11.0 { 9.0 } else { x.sin() / 9.0 };
     assert_eq!(fit(Segmented::new(), &x, spike).unwrap().warnings(), [Warning::ShortSegment]);
     assert!(fit(Segmented::new().shortest_segment(5), &x, spike).unwrap().breaks()[0] <= 7.0);

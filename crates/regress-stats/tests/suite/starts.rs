@@ -162,3 +162,42 @@ fn a_search_repeats_with_its_seed_and_rescues_a_hopeless_start() {
         1e-10,
     );
 }
+
+#[test]
+fn many_cycles_narrow_peaks_and_rare_groups_are_found_or_doubted() {
+    for seed in 0..4 {
+        let random = &mut Rng::with_seed(seed);
+        let mut fit = |rows: u32, formula: &str, mean: &dyn Fn(f64) -> f64, noise: f64| {
+            let x: Vec<f64> = (0..rows).map(f64::from).collect();
+            let y: Vec<f64> = x.iter().map(|&x| mean(x) + noise * normal(random)).collect();
+            Nls::new().fit(formula, &table(&[("x", &x), ("y", &y)])).unwrap()
+        };
+        let miss = |fit: &Fit<Nonlinear>, name, truth: f64| {
+            (fit.coefficient(name).unwrap().estimate() / truth - 1.0).abs()
+        };
+        let wave = |x: f64| 10.0 + 2.0 * (std::f64::consts::TAU * x / 12.0 + 1.0).sin();
+        assert!(
+            miss(&fit(480, "y ~ c + a * sin(2 * pi * x / period + p)", &wave, 0.5), "period", 12.0)
+                < 0.01
+        );
+        assert!(
+            miss(
+                &fit(180, "y ~ c + a * sin(w * x + p)", &wave, 0.5),
+                "w",
+                std::f64::consts::TAU / 12.0
+            ) < 0.01
+        );
+
+        let (formula, peak) = ("y ~ c + a * exp(-(x - m)^2 / (2 * s^2))", |x: f64| {
+            5.0 * (-(x - 1839.0).powi(2) / 18.0).exp()
+        });
+        assert!(miss(&fit(3000, formula, &peak, 1.0), "m", 1839.0) < 0.01);
+        let lost = fit(50_000, formula, &peak, 1.0);
+        assert!(miss(&lost, "m", 1839.0) < 0.01 || lost.warnings().contains(&Warning::FaintCurve));
+
+        let rare =
+            |x: f64| 10.0 * (-(0.3 + 1.2 * f64::from(x % 3331.0 == 5.0)) * (x % 97.0) / 10.0).exp();
+        let formula = "y ~ a * exp(-(k + d * (x %% 3331 == 5)) * (x %% 97) / 10)";
+        assert!(miss(&fit(20_000, formula, &rare, 0.1), "d", 1.2) < 0.2);
+    }
+}
