@@ -65,7 +65,7 @@ pub(super) struct Subset {
     pub(super) responses: Vec<f64>,
     weights: Option<Vec<f64>>,
     /// How many come first and count. The rest have no weight, and only keep the curve defined at
-    /// the ends of each column.
+    /// the ends of each column, and show where a peak may be.
     pub(super) rows: usize,
     scratch: RefCell<Scratch>,
 }
@@ -107,7 +107,7 @@ struct Gathered {
     /// The multiples of the golden ratio spread evenly, so the rows with the least keys do too.
     keys: Vec<u64>,
     records: Vec<f64>,
-    /// Those at the least and the greatest value of each column.
+    /// Those at the least and the greatest value of each column, and of the response.
     ends: Vec<Vec<f64>>,
     spread: CrossProducts,
 }
@@ -129,11 +129,13 @@ impl Gathered {
                 self.records.extend(record(row));
             }
         }
-        let ends = columns.iter().filter_map(|column| {
-            let Survey { least, greatest, .. } = Survey::of(column)?;
-            let at = |end| Some(record(column.iter().position(|&value| value == end)?).collect());
-            Some([at(least)?, at(greatest)?])
-        });
+        let ends =
+            columns.iter().copied().chain([rows.response[0].rounded()]).filter_map(|column| {
+                let Survey { least, greatest, .. } = Survey::of(column)?;
+                let at =
+                    |end| Some(record(column.iter().position(|&value| value == end)?).collect());
+                Some([at(least)?, at(greatest)?])
+            });
         self.widen(ends.flatten().collect());
     }
 

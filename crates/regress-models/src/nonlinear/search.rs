@@ -172,7 +172,7 @@ fn distinct(column: &[f64]) -> usize {
 fn spread_rows(subset: &Subset, random: &mut fastrand::Rng) -> (Vec<Vec<f64>>, usize) {
     let centre = subset.mean_response();
     let distance = |&row: &usize| (subset.responses[row] - centre).abs();
-    let mut peaks: Vec<usize> = (0..subset.rows).collect();
+    let mut peaks: Vec<usize> = (0..subset.responses.len()).collect();
     peaks.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
     peaks.truncate(Curve::PEAK_ROWS);
     let others = random.choose_multiple(0..subset.responses.len(), Curve::GUESS_ROWS - peaks.len());

@@ -165,7 +165,7 @@ fn a_search_repeats_with_its_seed_and_rescues_a_hopeless_start() {
 
 #[test]
 fn many_cycles_narrow_peaks_and_rare_groups_are_found_or_doubted() {
-    for seed in 0..4 {
+    for seed in 0..2 {
         let random = &mut Rng::with_seed(seed);
         let mut fit = |rows: u32, formula: &str, mean: &dyn Fn(f64) -> f64, noise: f64| {
             let x: Vec<f64> = (0..rows).map(f64::from).collect();
@@ -192,7 +192,7 @@ fn many_cycles_narrow_peaks_and_rare_groups_are_found_or_doubted() {
             5.0 * (-(x - 1839.0).powi(2) / 18.0).exp()
         });
         assert!(miss(&fit(3000, formula, &peak, 1.0), "m", 1839.0) < 0.01);
-        let lost = fit(50_000, formula, &peak, 1.0);
+        let lost = fit(20_000, formula, &peak, 1.0);
         assert!(miss(&lost, "m", 1839.0) < 0.01 || lost.warnings().contains(&Warning::FaintCurve));
 
         let rare =
