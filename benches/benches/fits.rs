@@ -205,9 +205,35 @@ fn curves(criterion: &mut Criterion) {
     }
 }
 
+/// Robust, quantile and penalized fits on other shapes than the headline's.
+fn remedies(criterion: &mut Criterion) {
+    for rows in [300, 30_000, 600_000] {
+        let data = Workload::new(Kind::Mm, rows, 6, Shape::BadlyScaled, 2.0).data();
+        let table = data
+            .table()
+            .unwrap()
+            .with("g", (0..rows).map(|row| format!("level {}", row % 20)))
+            .unwrap();
+        let mut group = criterion.benchmark_group(format!("remedies of {rows} rows"));
+        let mut time = |name: &str, work: &dyn Fn() -> f64| {
+            group.bench_function(name, |bencher| bencher.iter(work));
+        };
+        time("MM with a factor", &|| with_errors(Robust::mm().fit("y ~ .", &table)));
+        time("Huber with a factor", &|| with_errors(Robust::m(Psi::Huber).fit("y ~ .", &table)));
+        time("Theil-Sen", &|| with_errors(TheilSen::new().fit("y ~ x1", &table)));
+        time("three quantiles of ties", &|| {
+            with_errors(Quantile::new([0.1, 0.5, 0.9]).fit("round(y) ~ .", &table))
+        });
+        time("ridge", &|| with_errors(Penalized::ridge().fit("y ~ .", &table)));
+        time("logit lasso", &|| {
+            with_errors(Penalized::lasso().family(Family::Binomial).fit("I(y > 0) ~ .", &table))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = headline, interfaces, others, diagnostics, latent, curves
+    targets = headline, interfaces, others, diagnostics, latent, curves, remedies
 }
 criterion_main!(benches);

@@ -61,6 +61,10 @@ impl Workload {
             columns[0].fill_with(|| 10.0 * random.f64());
         }
 
+        if let (Kind::Instrumental, [first, .., z, v]) = (self.kind, &mut columns[..]) {
+            (0..self.rows).for_each(|row| first[row] += z[row] + v[row] + common[row]);
+        }
+
         let levels: &[u32] = match (self.kind, self.shape) {
             (Kind::Clustered, _) => &[1000],
             (_, Shape::Factors) => &[200, 50, 10],
@@ -109,6 +113,18 @@ impl Workload {
             Kind::Nonlinear => 5.0 * (-0.5 * columns[0][row]).exp() + 1.0 + 0.3 * normal(random),
             Kind::Segmented => {
                 columns[0][row] - 1.5 * (columns[0][row] - 6.0).max(0.0) + normal(random)
+            }
+            Kind::Huber | Kind::Mm | Kind::Median => {
+                predictor + normal(random) * if random.u8(..10) == 0 { 10.0 } else { 1.0 }
+            }
+            Kind::Lasso => {
+                columns.iter().take(10).map(|column| column[row]).sum::<f64>()
+                    + 2.0 * normal(random)
+            }
+            Kind::Instrumental => {
+                columns[..self.width - 2].iter().map(|column| column[row]).sum::<f64>()
+                    + common[row]
+                    + normal(random)
             }
             Kind::Logit => f64::from(random.f64() < Link::Logit.mean(predictor)),
             Kind::Poisson => poisson(predictor.exp(), random),

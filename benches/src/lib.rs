@@ -27,6 +27,16 @@ pub enum Kind {
     Nonlinear,
     /// One break in a uniform predictor.
     Segmented,
+    /// Huber's M-estimate. In this and the next two, a tenth of the errors are ten times as large.
+    Huber,
+    /// The MM-estimate.
+    Mm,
+    /// Median regression.
+    Median,
+    /// The lasso's path, cross-validated in ten folds. Only ten predictors matter.
+    Lasso,
+    /// Two-stage least squares. The first predictor is endogenous, and the last two are its instruments.
+    Instrumental,
     /// HC3 errors for a linear fit, which is made before the clock starts.
     Hc3,
     /// The same for errors clustered by a factor of 1,000 levels.
@@ -67,7 +77,7 @@ pub struct Workload {
 pub const DECAY: &str = "y ~ a * exp(-k * x1) + c";
 
 /// The headline workloads.
-pub const WORKLOADS: [Workload; 25] = [
+pub const WORKLOADS: [Workload; 31] = [
     Workload::new(Kind::Linear, 100, 3, Shape::Independent, 2.0),
     Workload::new(Kind::Linear, 10_000_000, 1, Shape::Independent, 4.0),
     Workload::new(Kind::Linear, 1_000_000, 20, Shape::Independent, 3.0),
@@ -91,6 +101,12 @@ pub const WORKLOADS: [Workload; 25] = [
     Workload::new(Kind::Nonlinear, 200_000, 1, Shape::Independent, 5.0),
     Workload::new(Kind::Segmented, 100, 1, Shape::Independent, 2.0),
     Workload::new(Kind::Segmented, 200_000, 1, Shape::Independent, 20.0),
+    Workload::new(Kind::Huber, 200_000, 10, Shape::Independent, 4.0),
+    Workload::new(Kind::Mm, 200_000, 10, Shape::Independent, 4.0),
+    Workload::new(Kind::Median, 200_000, 10, Shape::Independent, 2.0),
+    Workload::new(Kind::Lasso, 100_000, 100, Shape::Independent, 2.0),
+    Workload::new(Kind::Lasso, 200, 4000, Shape::Independent, 2.0),
+    Workload::new(Kind::Instrumental, 1_000_000, 12, Shape::Independent, 2.0),
     Workload::new(Kind::Hc3, 1_000_000, 20, Shape::Independent, 2.0),
     Workload::new(Kind::Clustered, 1_000_000, 20, Shape::Independent, 2.0),
 ];
@@ -108,6 +124,11 @@ impl Kind {
             Self::BivariateProbit => "multivariate-probit",
             Self::Nonlinear => "nonlinear",
             Self::Segmented => "segmented",
+            Self::Huber => "huber",
+            Self::Mm => "mm",
+            Self::Median => "median",
+            Self::Lasso => "lasso",
+            Self::Instrumental => "instrumental",
             Self::Hc3 => "hc3",
             Self::Clustered => "clustered",
         }
@@ -143,7 +164,7 @@ impl Workload {
     }
 
     /// A function that fits the data at default settings, with standard errors: from slices or,
-    /// where there are factors, two outcomes or a curve, from a table.
+    /// where there are factors, two outcomes, a curve or instruments, from a table.
     ///
     /// # Errors
     ///
@@ -170,12 +191,18 @@ impl Workload {
         }
         let (kind, columns, y) = (self.kind, data.slices(), &data.response);
         let has_two = kind == Kind::BivariateProbit;
-        let needs_table =
-            has_two || kind == Kind::Nonlinear || kind.is_covariance() || !data.factors.is_empty();
+        let needs_table = has_two
+            || matches!(kind, Kind::Nonlinear | Kind::Instrumental)
+            || kind.is_covariance()
+            || !data.factors.is_empty();
         let table = needs_table.then(|| data.table()).transpose()?;
         let (formula, covariance) = match kind {
             Kind::BivariateProbit => ("cbind(y == 1 | y == 3, y >= 2) ~ .", None),
             Kind::Nonlinear => (DECAY, None),
+            Kind::Instrumental => (
+                "y ~ . - x11 - x12 | x2 + x3 + x4 + x5 + x6 + x7 + x8 + x9 + x10 + x11 + x12",
+                None,
+            ),
             Kind::Hc3 => ("y ~ .", Some(Covariance::Hc3)),
             Kind::Clustered => ("y ~ . - f1", Some(Covariance::clustered(["f1"]))),
             _ => ("y ~ .", None),
@@ -202,6 +229,11 @@ impl Workload {
                     &columns,
                     y,
                 ),
+                Kind::Huber => fit(&Robust::m(Psi::Huber), table, &columns, y),
+                Kind::Mm => fit(&Robust::mm(), table, &columns, y),
+                Kind::Median => fit(&Quantile::median(), table, &columns, y),
+                Kind::Lasso => fit(&Penalized::lasso(), table, &columns, y),
+                Kind::Instrumental => fit(&TwoStage::new(), table, &columns, y),
                 Kind::Segmented => fit(&Segmented::new(), table, &columns, y),
                 Kind::BivariateProbit => fit(&MultivariateProbit::new(), table, &columns, y),
             }

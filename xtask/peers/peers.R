@@ -51,6 +51,22 @@ if (kind %in% c("logit", "poisson")) {
   fit <- function(...) coef(segmented::segmented(lm(y ~ x, frame), ~x, control = segmented::seg.control(...)))[["x"]]
   methods$segmented <- function() fit()
   methods$`segmented, no restarts` <- function() fit(n.boot = 0)
+} else if (kind == "huber") {
+  methods$`MASS rlm` <- function() coef(MASS::rlm(design, y))
+} else if (kind == "mm") {
+  methods$`robustbase lmrob.fit` <- function() robustbase::lmrob.fit(design, y, robustbase::lmrob.control(cov = "none"))$coefficients
+} else if (kind == "median") {
+  methods$`quantreg pfn` <- function() suppressWarnings(quantreg::rq.fit(design, y, method = "pfn"))$coefficients
+  methods$`quantreg pfnb` <- function() c(suppressWarnings(quantreg::rq.fit(design, y, method = "pfnb"))$coefficients)
+  methods$`quantreg fn` <- function() quantreg::rq.fit(design, y, method = "fn")$coefficients
+} else if (kind == "lasso") {
+  x <- design[, -1]
+  methods$cv.glmnet <- function() glmnet::cv.glmnet(x, y)$glmnet.fit$beta[, 30]
+} else if (kind == "instrumental") {
+  names <- names(frame)[seq_len(width)]
+  stages <- as.formula(paste("y ~", paste(names[2:(width - 2)], collapse = " + "), "|", names[1], "~", paste(tail(names, 2), collapse = " + ")))
+  methods$fixest <- function() coef(fixest::feols(stages, frame))
+  width <- width - 2
 } else if (kind %in% c("hc3", "clustered")) {
   fit <- fixest::feols(as.formula(paste("y ~", predictors)), frame)
   covariance <- if (kind == "hc3") "hc3" else fixest::vcov_cluster(cluster = frame["f1"])

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use regress_benches::{Data, Kind, WORKLOADS, Workload};
+use regress_stats::AnyFit;
 use regress_stats::inference::report::significant;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,10 @@ const AGREEMENT: f64 = 1e-6;
 
 /// An iterative peer may also stop this share of a standard error short. L-BFGS often can do no better.
 const ITERATIVE_AGREEMENT: f64 = 1e-2;
+
+/// The place from 0 on the lasso's path at which slopes are compared, and by how much they may differ.
+const COMPARED_PENALTY: usize = 29;
+const PATH_AGREEMENT: f64 = 2e-3;
 
 /// Everyone repeats a fit for this long, or for four times as long to get three runs. The best counts.
 const TIME_PER_METHOD: Duration = Duration::from_secs(1);
@@ -116,16 +121,19 @@ fn install() -> Result<[Vec<PathBuf>; 3]> {
             .arg(&built),
     )?;
     let r = in_cache("r-peers")?;
-    if !r.join("lib/R/library/segmented").exists() {
+    if !r.join("lib/R/library/glmnet").exists() {
         let packages = [
             "r-base",
             "r-fastglm",
             "r-fixest",
+            "r-glmnet",
             "r-jsonlite",
             "r-mass",
             "r-minpack.lm",
             "r-nnet",
             "r-ordinal",
+            "r-quantreg",
+            "r-robustbase",
             "r-segmented",
             "r-vgam",
         ];
@@ -155,6 +163,14 @@ fn time_ours(workload: &Workload, data: &Data) -> Result<(f64, Answer)> {
     }
     let fit = fit()?;
     let share = if workload.kind == Kind::Linear { AGREEMENT } else { ITERATIVE_AGREEMENT };
+    // The folds differ between programs, so the paths are compared at one penalty.
+    if let AnyFit::Shrunk(fit) = &fit {
+        let slopes = fit.path().swap_remove(COMPARED_PENALTY).split_off(1);
+        return Ok((
+            best.as_secs_f64(),
+            Answer { allowances: vec![PATH_AGREEMENT; slopes.len()], slopes },
+        ));
+    }
     // Those of the first equation. An ordered model has no intercept before them. In a curve, the rate comes second.
     let slopes = fit
         .estimates()

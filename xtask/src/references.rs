@@ -13,10 +13,10 @@ pub(crate) fn run(real_data: Option<&Path>) -> Result<()> {
     let r = |name: &str, arguments: &[&Path]| {
         println!("{name}");
         output(Command::new("Rscript").arg(script(name)).arg(script("common.R")).args(arguments))
-            .context("this needs R with the packages AER, boot, brglm2, car, jsonlite, lavaan, lmtest, MASS, minpack.lm, mvtnorm, nnet, numDeriv, ordinal, polycor, psychTools, sandwich, segmented and statmod (Debian: r-cran-NAME)")
+            .context("this needs R with the packages AER, boot, brglm2, car, glmnet, jsonlite, lavaan, lmtest, MASS, minpack.lm, mvtnorm, nnet, numDeriv, ordinal, polycor, psychTools, quantreg, robustbase, sandwich, segmented and statmod (Debian: r-cran-NAME)")
     };
     r("linear.R", &[&tests, &in_repository("crates/regress-stats/data")])?;
-    for name in ["glm.R", "categorical.R", "latent.R", "diagnostics.R", "curves.R"] {
+    for name in ["glm.R", "categorical.R", "latent.R", "diagnostics.R", "curves.R", "remedies.R"] {
         r(name, &[&tests])?;
     }
     if let Some(folder) = real_data {

@@ -6,11 +6,12 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use regress_stats::prelude::*;
 
 use crate::categories::{Event, LatentFitting, Ranked, Scales, Unordered};
+use crate::covariance::Errors;
 use crate::curves::{Broken, Curve};
 use crate::data::Data;
 use crate::examining::Question;
 use crate::families::{Correctable, General};
-use crate::robust::Robust;
+use crate::remedies::{Mixing, Resisting, Shrinking, Tilted};
 
 /// Regression analysis: bring a file and a question
 #[derive(Debug, Parser)]
@@ -114,6 +115,32 @@ pub(crate) enum Kind {
         after_help = "Examples:\n  regress fit segmented example:women \"weight ~ height\"\n  regress fit segmented load.csv \"demand ~ weekday + temperature\" --along temperature --max-breaks 3"
     )]
     Segmented(Broken),
+    /// Regression that outliers do not pull far: MM, M or Theil-Sen
+    #[command(after_help = "Example:\n  regress fit robust stars.csv \"light ~ temperature\"")]
+    Robust(Resisting),
+    /// Regression of the median, or of other quantiles
+    #[command(
+        after_help = "Example:\n  regress fit quantile households.csv \"food ~ income\" --tau 0.1,0.5,0.9"
+    )]
+    Quantile(Tilted),
+    /// A penalty on the squares of the coefficients, for collinear columns
+    #[command(after_help = "Example:\n  regress fit ridge spectra.csv \"protein ~ .\"")]
+    Ridge(Shrinking),
+    /// A penalty on their absolute values, which selects columns
+    #[command(
+        after_help = "Example:\n  regress fit lasso genes.csv \"relapse ~ .\" --family logit --one-se"
+    )]
+    Lasso(Shrinking),
+    /// A mix of the two penalties
+    #[command(
+        after_help = "Example:\n  regress fit elastic-net genes.csv \"growth ~ .\" --alpha 0.3 --table path"
+    )]
+    ElasticNet(Mixing),
+    /// Two-stage least squares, with the instruments after a |
+    #[command(
+        after_help = "Example:\n  regress fit instrumental states.csv \"log(packs) ~ log(price) + income | tax + income\" --covariance hc1"
+    )]
+    Instrumental(Fitting),
 }
 
 /// What every kind of fit takes.
@@ -130,7 +157,7 @@ pub(crate) struct Fitting {
     #[arg(long, value_name = "COLUMN")]
     pub(crate) frequencies: Option<String>,
     #[command(flatten)]
-    pub(crate) robust: Robust,
+    pub(crate) errors: Errors,
     /// Skip the checks of the model's assumptions
     #[arg(long)]
     pub(crate) no_checks: bool,
@@ -269,7 +296,7 @@ pub(crate) enum TableName {
     Covariance,
     /// The same without the dispersion: (X′X)⁻¹
     UnscaledCovariance,
-    /// The fitted value and the residual of each row
+    /// The fitted value and the residual of each row, and its weight in a robust fit
     Residuals,
     /// The design matrix
     Design,
@@ -283,6 +310,10 @@ pub(crate) enum TableName {
     Slopes,
     /// BIC for each number of breaks (segmented with --max-breaks)
     Selection,
+    /// The coefficients and the cross-validated loss at each penalty (ridge, lasso, elastic-net)
+    Path,
+    /// The strength of the instruments (instrumental)
+    FirstStages,
     /// Odds ratios or rate ratios (the logit and log links)
     Ratios,
     /// Likelihood-ratio and score tests of equal slopes, term by term (ordered models)

@@ -8,6 +8,7 @@ use regress_stats::prelude::*;
 use crate::arguments::{Command, Correlate, Fitting, Kind, MethodName, Predict, TableName};
 use crate::categories::Scales;
 use crate::failure::Failure;
+use crate::remedies::Mixing;
 
 pub(crate) fn run(command: Command) -> Result<(), Failure> {
     match command {
@@ -39,6 +40,17 @@ pub(crate) fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Fit(Kind::Nonlinear(arguments)) => fit(arguments.model()?, &arguments.fitting),
         Command::Fit(Kind::Segmented(arguments)) => fit(arguments.model(), &arguments.fitting),
+        Command::Fit(Kind::Robust(arguments)) => match arguments.model()? {
+            Some(model) => fit(model, &arguments.fitting),
+            None => fit(TheilSen::new().level(arguments.fitting.output.level), &arguments.fitting),
+        },
+        Command::Fit(Kind::Quantile(arguments)) => fit(arguments.model(), &arguments.fitting),
+        Command::Fit(Kind::Ridge(arguments)) => fit(arguments.model(0.0), &arguments.fitting),
+        Command::Fit(Kind::Lasso(arguments)) => fit(arguments.model(1.0), &arguments.fitting),
+        Command::Fit(Kind::ElasticNet(Mixing { rest, alpha })) => {
+            fit(rest.model(alpha), &rest.fitting)
+        }
+        Command::Fit(Kind::Instrumental(fitting)) => fit(TwoStage::new(), &fitting),
         Command::Predict(arguments) => predict(&arguments),
         Command::Correlate(arguments) => correlate(&arguments),
         Command::Describe { data, output } => data
@@ -63,7 +75,7 @@ where
         _ => model,
     };
     let (formula, covariance) =
-        (Formula::parse(&arguments.formula)?, arguments.robust.covariance()?);
+        (Formula::parse(&arguments.formula)?, arguments.errors.covariance()?);
     let outcome = arguments.data.report(|data| {
         let mut fit = AnyFit::from(model.fit_formula(&formula, data)?);
         if let Some(covariance) = covariance {
@@ -74,7 +86,7 @@ where
         if let Some(name) = arguments.table {
             let table = table(name, arguments, &fit, &report, &data)?;
             report = report.with_only(table);
-        } else if !arguments.no_checks && !matches!(fit, AnyFit::Latent(_)) {
+        } else if !arguments.no_checks && has_checks(&fit) {
             report.checks = Some(fit.checks(&data)?);
         }
         if let Some(path) = &arguments.save {
@@ -83,6 +95,11 @@ where
         Ok(report)
     })?;
     outcome.print(arguments.output.format_or(Format::Text))
+}
+
+/// Whether any check applies, so that finding nothing means something.
+fn has_checks(fit: &AnyFit) -> bool {
+    fit.information().is_ok() && !matches!(fit, AnyFit::Instrumented(_))
 }
 
 fn table(
@@ -115,6 +132,9 @@ fn table(
         (TableName::Residuals, AnyFit::Generalized(fit)) => {
             Some(fit.residual_table(data, arguments.seed)?)
         }
+        (TableName::Residuals, AnyFit::Resistant(fit)) => Some(fit.residual_table(data)?),
+        (TableName::Path, AnyFit::Shrunk(fit)) => Some(fit.path_table()),
+        (TableName::FirstStages, _) => report.table("first_stages"),
         (TableName::Residuals, _) => Some(fit.residuals(data)?.table()),
         (TableName::Deviance, AnyFit::Generalized(fit)) => {
             Some(TermTest::table("deviance", "Analysis of deviance", &fit.deviance_table(data)?))
@@ -135,6 +155,7 @@ fn table(
             TableName::Deviance
             | TableName::Tests
             | TableName::Profile
+            | TableName::Path
             | TableName::ProportionalOdds,
             _,
         ) => None,

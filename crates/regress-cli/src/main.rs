@@ -3,13 +3,14 @@
 mod arguments;
 mod categories;
 mod commands;
+mod covariance;
 mod curves;
 mod data;
 mod examining;
 mod failure;
 mod families;
 mod outcome;
-mod robust;
+mod remedies;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -40,7 +40,9 @@ fn size(fit: &AnyFit) -> usize {
     match fit {
         // θ is estimated even where it comes out infinite.
         AnyFit::Generalized(fit) => fit.rank(),
-        _ if fit.is_curve() => fit.information().map_or(0, |information| information.rank),
+        _ if fit.has_own_regressors() => {
+            fit.information().map_or(0, |information| information.rank)
+        }
         _ => fit.estimates().iter().filter(|coefficient| !coefficient.is_aliased()).count(),
     }
 }

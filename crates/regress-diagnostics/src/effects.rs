@@ -211,7 +211,7 @@ impl<'a> Population<'a> {
         };
         let ((mut totals, mut rates), (lower, lower_parts)) = (at(above)?, at(below)?);
         add(&mut totals, lower, -1.0);
-        if self.fit.is_curve() {
+        if self.fit.has_own_regressors() {
             return Ok(totals);
         }
         for (rates, lower) in rates.iter_mut().zip(lower_parts) {

@@ -128,6 +128,11 @@ impl Influence {
                 "each response has diagnostics of its own\n  help: choose one with --response, or from responses() in Rust",
             ));
         }
+        if let AnyFit::Instrumented(_) = fit {
+            return Err(Error::Unsupported(
+                "two-stage least squares has no diagnostics beyond the tests in its summary",
+            ));
+        }
         let (information, layout) = (fit.information()?, &*fit.layout());
         let (yardstick, prepared) =
             (Yardstick::of(fit, &information), Leverages::new(&information.origin, layout));

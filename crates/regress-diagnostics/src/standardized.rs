@@ -18,10 +18,8 @@ pub struct Standardized {
 impl Standardized {
     pub(crate) fn new(fit: &AnyFit, data: &dyn Source) -> Result<Self, Error> {
         let (design, own, information) = (fit.design(), fit.estimates(), fit.information()?);
-        if fit.is_curve() {
-            return Err(Error::Unsupported(
-                "a curve has no one slope in each column to standardize",
-            ));
+        if fit.has_own_regressors() {
+            return Err(Error::Unsupported("this model has no standardized coefficients"));
         }
         if !design.layout().has_constant() {
             return Err(Error::Unsupported(

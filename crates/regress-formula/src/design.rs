@@ -248,8 +248,8 @@ impl DesignSpec {
         self.plan.curve.as_ref()
     }
 
-    /// The columns that predict one of the outcomes, in the order in which the formula gives them.
-    /// They are all the columns, unless `|` gives each outcome its own.
+    /// The columns of one part of the right-hand side, in the order in which the formula gives them.
+    /// They are all the columns, unless `|` divides it.
     pub fn columns_for(&self, outcome: usize) -> Vec<usize> {
         let Some(terms) = self.plan.parts.get(outcome) else {
             return (0..self.names.len()).collect();

@@ -1,7 +1,7 @@
 //! The design matrix, written out for those who want to see it.
 
 use regress_data::Source;
-use regress_linalg::{Indicator, Precision};
+use regress_linalg::Precision;
 
 use crate::{Blocks, DesignSpec, Error, Formula, Purpose, Reader};
 
@@ -74,24 +74,11 @@ fn write_out(
     let layout = design.layout();
     let (mut rows, mut columns) = (Vec::new(), vec![Vec::new(); layout.width()]);
     while let Some(encoded) = blocks.advance()? {
-        let start = rows.len();
         rows.extend(encoded.indexes());
-        for (position, column) in columns.iter_mut().enumerate() {
-            match layout.dense_place(position) {
-                Some(place) => column.extend_from_slice(encoded.block.dense[place].rounded()),
-                None => {
-                    column.resize(rows.len(), f64::from(position == 0 && layout.has_constant()))
-                }
-            }
-        }
-        for Indicator { columns: positions, values } in &encoded.block.sparse {
-            for (row, &position) in
-                positions.iter().enumerate().filter(|&(_, &position)| position != Indicator::ABSENT)
-            {
-                columns[position as usize][start + row] =
-                    values.as_ref().map_or(1.0, |values| values.rounded()[row]);
-            }
-        }
+        columns
+            .iter_mut()
+            .zip(encoded.block.columns(layout)?)
+            .for_each(|(all, more)| all.extend(more));
     }
     Ok((rows, columns))
 }

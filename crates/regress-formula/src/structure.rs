@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regress_data::{Source, Table};
 
-use crate::learn::Learned;
+use crate::learn::{Learned, Lessons};
 use crate::plan::{Coded, Node, Output, Shape, Step, Variable};
 use crate::rows::Scan;
 use crate::{DesignSpec, Error, Purpose};
@@ -106,6 +106,44 @@ impl DesignSpec {
         Ok(columns.try_fold(Table::new(), |table, (input, column)| {
             table.with_column(&input.name, column)
         })?)
+    }
+
+    /// The design of the terms before any `|`, whose columns are this one's first. Predicting from it
+    /// needs only their data.
+    ///
+    /// # Errors
+    ///
+    /// None for a design that this library learned.
+    pub fn first_part(&self) -> Result<Self, Error> {
+        let mut plan = self.plan.clone();
+        plan.terms.truncate(std::mem::take(&mut plan.parts).first().map_or(usize::MAX, Vec::len));
+        let is_used = |&variable: &usize| {
+            variable >= plan.predictors
+                || plan.terms.iter().flatten().any(|part| part.variable == variable)
+        };
+        let kept: Vec<usize> = (0..plan.variables.len()).filter(is_used).collect();
+        plan.terms
+            .iter_mut()
+            .flatten()
+            .for_each(|part| part.variable = kept.partition_point(|&own| own < part.variable));
+        plan.predictors = kept.partition_point(|&own| own < plan.predictors);
+        plan.variables = kept.iter().map(|&own| plan.variables[own].clone()).collect();
+        plan.inputs.iter_mut().for_each(|input| input.is_predictor = false);
+        for own in
+            plan.variables[..plan.predictors].iter().map(|own| &own.value).chain(&plan.offsets)
+        {
+            own.node.for_each_input(|input| plan.inputs[input].is_predictor = true);
+        }
+        let learned = kept.iter().map(|&own| self.learned[own].clone()).collect();
+        Self::new(
+            plan,
+            Lessons {
+                statistics: self.statistics.clone(),
+                learned,
+                growths: Vec::new(),
+                observations: None,
+            },
+        )
     }
 
     /// The places of the terms that have all the variables of the one at a place, and more.

@@ -98,7 +98,8 @@ impl Basis {
         (0..self.width()).filter(|&column| !self.is_aliased(column))
     }
 
-    pub(crate) fn shifts(&self) -> &[f64] {
+    /// What is taken from each column before anything else. Only dense columns beside a constant have one.
+    pub fn shifts(&self) -> &[f64] {
         &self.0.shifts
     }
 
@@ -152,6 +153,13 @@ impl Basis {
     /// ln det X′WX, over the columns that are not aliased.
     pub fn log_determinant(&self) -> f64 {
         self.kept().map(|column| self.squares(column).ln()).sum()
+    }
+
+    /// The basis of so many of the first columns.
+    pub fn leading(&self, width: usize) -> Self {
+        let mut own = self.clone();
+        (width..self.width()).for_each(|_| own.pop());
+        own
     }
 
     /// Drops the last column.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::kernel::vector::{add_combination, shifted_dot, sum};
 use crate::kernel::vectorized;
-use crate::{Extended, Layout, Precision, Values};
+use crate::{Error, Extended, Layout, Precision, Values};
 
 /// Consecutive rows of the matrix that a [`Layout`] describes.
 #[derive(Clone, Debug)]
@@ -70,6 +70,67 @@ impl Block<'_> {
             sparse: self.sparse.into_iter().map(own).collect(),
             weights: None,
         }
+    }
+
+    /// Some of the rows, rounded to `f64`, without weights.
+    ///
+    /// # Panics
+    ///
+    /// At a row that the block does not have.
+    pub fn take(&self, rows: &[usize]) -> Block<'static> {
+        let take = |values: &Values<'_>| {
+            rows.iter().map(|&row| values.rounded()[row]).collect::<Vec<_>>().into()
+        };
+        let indicator = |own: &Indicator<'_>| Indicator {
+            columns: rows.iter().map(|&row| own.columns[row]).collect(),
+            values: own.values.as_ref().map(take),
+        };
+        let (dense, sparse) =
+            (self.dense.iter().map(take).collect(), self.sparse.iter().map(indicator).collect());
+        Block { dense, sparse, ..Block::new(rows.len()) }
+    }
+
+    /// Every column written out, with any constant.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have the layout's columns.
+    pub fn columns(&self, layout: &Layout) -> Result<Vec<Vec<f64>>, Error> {
+        layout.check(self)?;
+        let column = |position: usize| match layout.dense_place(position) {
+            Some(place) => self.dense[place].rounded().to_vec(),
+            None => vec![f64::from(position == 0 && layout.constant); self.rows],
+        };
+        let mut columns: Vec<_> = (0..layout.width()).map(column).collect();
+        for indicator in &self.sparse {
+            for (row, &position) in indicator.columns.iter().enumerate() {
+                columns
+                    .get_mut(position as usize)
+                    .into_iter()
+                    .for_each(|own| own[row] = indicator.value(row).high);
+            }
+        }
+        Ok(columns)
+    }
+
+    /// Σₖ coefficientₖ · (columnₖ − shiftₖ) at each row, over as many leading columns as there are
+    /// coefficients. Only dense columns are shifted.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the block does not have the layout's columns, or a coefficient lacks its shift.
+    pub fn combination(
+        &self,
+        layout: &Layout,
+        shifts: &[f64],
+        coefficients: &[Extended],
+        precision: Precision,
+    ) -> Result<Vec<f64>, Error> {
+        layout.check(self)?;
+        if shifts.len() < coefficients.len() {
+            return Err(Error::Shape);
+        }
+        Ok(self.combine(layout, shifts, coefficients, precision).into_rounded())
     }
 
     /// Adds Σᵢ factorᵢ · (columnᵢ − shift) to each column's sum, unless it is dense and skipped.

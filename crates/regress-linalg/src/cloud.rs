@@ -50,6 +50,27 @@ impl Cloud {
         Self { means, scales, correlations, whitening: OnceLock::new() }
     }
 
+    /// The cloud of some of the columns. It is empty if one of them is not there.
+    pub fn of_columns(&self, columns: &[usize]) -> Self {
+        let select = || {
+            let each = |values: &[f64]| {
+                columns.iter().map(|&column| values.get(column).copied()).collect::<Option<_>>()
+            };
+            let pairs = columns.iter().enumerate().flat_map(|(place, &i)| {
+                columns[..place].iter().map(move |&j| (i.max(j), i.min(j)))
+            });
+            let correlations =
+                pairs.map(|(i, j)| self.correlations.get(i * i.saturating_sub(1) / 2 + j).copied());
+            Some(Self {
+                means: each(&self.means)?,
+                scales: each(&self.scales)?,
+                correlations: correlations.collect::<Option<_>>()?,
+                whitening: OnceLock::new(),
+            })
+        };
+        select().unwrap_or_else(|| Self::new(&CrossProducts::default(), &[]))
+    }
+
     /// The number of columns.
     pub fn width(&self) -> usize {
         self.means.len()

@@ -104,8 +104,16 @@ impl Qr {
     }
 
     fn coefficients(&self, column: usize) -> Vec<f64> {
-        let mut solution = self.columns[column][..column].to_vec();
-        for j in (0..column).rev() {
+        self.substitute(self.columns[column][..column].to_vec())
+    }
+
+    /// Solves A′Ax = b on as many leading columns as b has entries.
+    pub fn solve_normal(&self, b: Vec<f64>) -> Vec<f64> {
+        self.substitute(self.solve_transposed(b))
+    }
+
+    fn substitute(&self, mut solution: Vec<f64>) -> Vec<f64> {
+        for j in (0..solution.len()).rev() {
             solution[j] /= self.pivot(j);
             (0..j).for_each(|i| solution[i] -= solution[j] * self.columns[j][i]);
         }
@@ -123,15 +131,23 @@ impl Qr {
 
     /// The basis of so many leading columns, in which all but some independent ones are aliased.
     pub fn basis(&self, width: usize, kept: &[usize]) -> Basis {
-        let factor = self.of_columns(kept.iter().copied());
+        let (relations, squares) = self.of_columns(kept.iter().copied()).placed(width, kept);
+        Basis::new(false, Precision::Standard, vec![0.0; width], relations, squares, Vec::new())
+    }
+
+    /// The basis whose `kept` columns are this factor's leading ones, with the shifts of another.
+    pub fn basis_like(&self, other: &Basis, kept: &[usize]) -> Basis {
+        let (relations, squares) = self.placed(other.width(), kept);
+        other.with_factors(relations, squares)
+    }
+
+    fn placed(&self, width: usize, kept: &[usize]) -> (Triangle, Vec<f64>) {
         let (mut relations, mut squares) = (Triangle::zeros(width), vec![0.0; width]);
         for (j, &column) in kept.iter().enumerate() {
             let relation = relations.row_mut(column);
-            kept.iter()
-                .zip(factor.coefficients(j))
-                .for_each(|(&k, own)| relation[k] = (-own).into());
-            (relation[column], squares[column]) = (Extended::ONE, factor.pivot(j).powi(2));
+            kept.iter().zip(self.coefficients(j)).for_each(|(&k, own)| relation[k] = (-own).into());
+            (relation[column], squares[column]) = (Extended::ONE, self.pivot(j).powi(2));
         }
-        Basis::new(false, Precision::Standard, vec![0.0; width], relations, squares, Vec::new())
+        (relations, squares)
     }
 }

@@ -202,23 +202,33 @@ impl Basis {
         Self::new(false, self.precision(), vec![0.0; size], relations, squares, Vec::new())
     }
 
-    /// The orthonormal coordinates of each of the first so many columns that is not aliased: the R
-    /// of X = QR. Without the first coordinate, which is a constant's, they are of the centred columns.
-    pub fn coordinates(&self, columns: usize) -> Vec<Vec<f64>> {
-        let kept: Vec<usize> = self.kept().take_while(|&column| column < columns).collect();
-        let mut all: Vec<Vec<f64>> = Vec::with_capacity(kept.len());
-        for (j, &column) in kept.iter().enumerate() {
+    /// The orthonormal coordinates of every column less its shift, aliased ones included.
+    pub fn shifted_coordinates(&self) -> Vec<Vec<f64>> {
+        let (mut all, mut count, rank) =
+            (Vec::<Vec<f64>>::with_capacity(self.width()), 0, self.rank());
+        for column in 0..self.width() {
             // A column is its own residual, less its relation's multiples of the earlier columns.
-            let mut own = vec![0.0; kept.len()];
-            own[j] = self.squares(column).sqrt();
-            for (i, earlier) in all.iter().enumerate() {
-                let factor = self.relation(column)[kept[i]].high;
-                own.iter_mut()
-                    .zip(&earlier[..=i])
-                    .for_each(|(entry, other)| *entry -= factor * other);
+            let mut own = vec![0.0; rank];
+            for (place, (earlier, factor)) in all.iter().zip(self.relation(column)).enumerate() {
+                let entries = own.iter_mut().zip(earlier).take(place + 1);
+                entries.for_each(|(entry, other)| *entry -= factor.high * other);
+            }
+            if !self.is_aliased(column) {
+                (own[count], count) = (self.squares(column).sqrt(), count + 1);
             }
             all.push(own);
         }
+        all
+    }
+
+    /// The orthonormal coordinates of each of the first so many columns that is not aliased: the R
+    /// of X = QR. Without the first coordinate, which is a constant's, they are of the centred columns.
+    pub fn coordinates(&self, columns: usize) -> Vec<Vec<f64>> {
+        let leading = self.leading(columns);
+        let (kept, mut every): (Vec<usize>, _) =
+            (leading.kept().collect(), leading.shifted_coordinates());
+        let mut all: Vec<_> =
+            kept.iter().map(|&column| std::mem::take(&mut every[column])).collect();
         for (own, &column) in all.iter_mut().zip(&kept).skip(1).filter(|_| self.has_constant()) {
             own[0] += self.shifts()[column] * self.squares(0).sqrt();
         }

@@ -14,8 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AnovaType, Categorical, Contrast, Covariance, Custom, Error, Examined, Fit, Fitted,
-    Generalized, Information, IntervalKind, JointLinear, JointProbit, Latent, Linear, Mean,
-    Nonlinear, Piecewise, Predictions, Residuals, Scores, TermHypothesis, Warning,
+    Generalized, Information, Instrumented, IntervalKind, JointLinear, JointProbit, Latent, Linear,
+    Mean, MedianSlope, Nonlinear, Piecewise, Predictions, Quantiles, Residuals, Resistant, Scores,
+    Shrunk, TermHypothesis, Warning,
 };
 
 /// Declares [`AnyFit`] from the list of kinds, with its conversions and `each!` to dispatch on it.
@@ -77,6 +78,16 @@ kinds! {
     Nonlinear,
     /// A segmented regression.
     Piecewise,
+    /// An M- or an MM-estimate.
+    Resistant,
+    /// The Theil–Sen line.
+    MedianSlope,
+    /// Quantile regression.
+    Quantiles,
+    /// Ridge, the lasso or the elastic net.
+    Shrunk,
+    /// Two-stage least squares.
+    Instrumented,
 }
 
 /// Declares methods that every [`Fit`] has.
@@ -104,7 +115,7 @@ impl AnyFit {
         observations() -> usize;
         ranges() -> Vec<(&str, RangeInclusive<f64>)>;
         warnings() -> &[Warning];
-        is_curve() -> bool;
+        has_own_regressors() -> bool;
         layout() -> Cow<'_, Layout>;
         estimates() -> &Estimates;
         covariance() -> Option<&Covariance>;
@@ -178,7 +189,7 @@ impl AnyFit {
             Self::Custom(fit) => Some(fit.likelihood()),
             Self::Nonlinear(fit) => Some(fit.likelihood()),
             Self::Piecewise(fit) => Some(fit.likelihood()),
-            Self::Latent(_) => None,
+            _ => None,
         }
     }
 }

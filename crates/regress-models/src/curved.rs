@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::Encoded;
-use regress_inference::report::{Section, Statistic, Style};
+use regress_inference::report::{Section, Statistic};
 use regress_inference::{Distribution, Estimates, Level, Likelihood, Variation};
 use regress_linalg::{Basis, Block, Precision, Values};
 use serde::{Deserialize, Serialize};
 
 use crate::linear::{normal_log_likelihood, normal_prediction, normal_scores};
-use crate::summary::{criteria, estimate};
+use crate::summary::{criteria, estimate, residual_df};
 use crate::{
     Error, Fit, Fitted, Information, IntervalKind, Mean, Predictions, Residuals, Scores, Warning,
 };
@@ -99,7 +99,7 @@ pub(crate) fn statistics<T: Curved>(fit: &Fit<T>, r_squared: f64, more: Vec<Stat
         estimate("residual_squares", "Residual sum of squares", squares),
         estimate("r_squared", "R²", r_squared),
         estimate("f_statistic", "", f64::NAN),
-        Statistic::new("residual_df", "", Style::Count, df),
+        residual_df(df),
     ];
     Section::Statistics(
         own.into_iter().chain(criteria(Some(fit.likelihood()))).chain(more).collect(),

@@ -161,6 +161,18 @@ pub enum Error {
         /// The parameters at the best fit, as a list for people.
         point: String,
     },
+    /// The instruments do not determine the coefficients of the endogenous predictors.
+    #[error(
+        "the instruments cannot identify {}: {}\n  help: each needs an instrument of its own that moves it; repeat the exogenous predictors after the |",
+        endogenous.join(", "),
+        if *instruments < endogenous.len() { format!("there are {} endogenous columns and {instruments} further instruments", endogenous.len()) } else { "they are unrelated to some combination of those".to_owned() }
+    )]
+    Underidentified {
+        /// The predictors that are not among the instruments.
+        endogenous: Vec<String>,
+        /// The number of instruments that are not among the predictors.
+        instruments: usize,
+    },
     /// The model cannot do what was asked.
     #[error("{0}")]
     Unsupported(&'static str),

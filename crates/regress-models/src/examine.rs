@@ -14,7 +14,7 @@ use regress_linalg::vector::sum_of_products;
 use regress_linalg::{Basis, Block, Extended, Layout, Precision};
 
 use crate::equations::add_products;
-use crate::robust::VANISHED;
+use crate::sandwich::VANISHED;
 use crate::{Error, Fit, Fitted};
 
 /// The curvature of a fit, as its likelihood gives it and before any dispersion.
@@ -230,7 +230,7 @@ impl<T: Fitted> Fit<T> {
     }
 
     /// The derivatives of the linear predictor in the parameters at some rows. They are the design's
-    /// columns, unless the model is a curve.
+    /// columns, unless the model is a curve. Under instruments they are projected on those.
     ///
     /// # Errors
     ///
@@ -244,8 +244,8 @@ impl<T: Fitted> Fit<T> {
         T::own_layout(self).map_or(Cow::Borrowed(self.design.layout()), Cow::Owned)
     }
 
-    /// Whether the mean is not linear in the parameters, so that the coefficients are not those of terms.
-    pub fn is_curve(&self) -> bool {
+    /// Whether those are not the design's columns, so that the coefficients are not those of its terms.
+    pub fn has_own_regressors(&self) -> bool {
         T::own_layout(self).is_some()
     }
 

@@ -12,8 +12,8 @@ use regress_linalg::{Basis, Block, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::examine::NO_SCORES;
-use crate::robust::Robust;
 use crate::sample::Sample;
+use crate::sandwich::Sandwich;
 use crate::{
     Contrast, Covariance, Error, Information, IntervalKind, Mean, Predictions, Residuals, Scores,
     Warning,
@@ -117,7 +117,7 @@ pub struct Fit<T> {
     warnings: Vec<Warning>,
     pub(crate) parameters: T,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) robust: Option<Robust>,
+    pub(crate) robust: Option<Sandwich>,
     #[serde(skip)]
     estimates: OnceLock<Estimates>,
 }
@@ -128,7 +128,7 @@ struct Unchecked<T> {
     sample: Sample,
     warnings: Vec<Warning>,
     parameters: T,
-    robust: Option<Robust>,
+    robust: Option<Sandwich>,
 }
 
 impl<T: Fitted> TryFrom<Unchecked<T>> for Fit<T> {
@@ -170,7 +170,7 @@ impl<T: Fitted> Fit<T> {
     }
 
     /// The same with a robust covariance or its own, and with warnings in place of any about it before.
-    pub(crate) fn with_robust(mut self, robust: Option<Robust>, warnings: Vec<Warning>) -> Self {
+    pub(crate) fn with_robust(mut self, robust: Option<Sandwich>, warnings: Vec<Warning>) -> Self {
         self.warnings.retain(|warning| {
             !matches!(
                 warning,
@@ -229,7 +229,9 @@ impl<T: Fitted> Fit<T> {
 
     /// Says where the standard errors come from: `own`, unless they are robust.
     pub(crate) fn error_note(&self, own: &str) -> String {
-        let Some(Robust { covariance, clusters, .. }) = &self.robust else { return own.to_owned() };
+        let Some(Sandwich { covariance, clusters, .. }) = &self.robust else {
+            return own.to_owned();
+        };
         let clusters = clusters
             .map_or(String::new(), |count| format!(", with t on {} df", count.saturating_sub(1)));
         format!(
@@ -287,7 +289,7 @@ impl<T: Fitted> Fit<T> {
     pub fn estimates(&self) -> &Estimates {
         self.estimates.get_or_init(|| {
             let estimates = T::estimates(self);
-            let Some(Robust { clusters, unknown, .. }) = &self.robust else { return estimates };
+            let Some(Sandwich { clusters, unknown, .. }) = &self.robust else { return estimates };
             let of_clusters =
                 clusters.map(|count| Distribution::StudentT { df: count as f64 - 1.0 });
             let distribution = of_clusters.unwrap_or(estimates.distribution());

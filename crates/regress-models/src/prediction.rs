@@ -82,6 +82,11 @@ impl Prediction {
         Self { estimate, std_error, interval, support: Support::Interpolation }
     }
 
+    /// One that has no standard error.
+    pub(crate) fn bare(estimate: f64) -> Self {
+        Self { estimate, ..Self::none(Support::Interpolation) }
+    }
+
     pub(crate) fn none(support: Support) -> Self {
         Self {
             estimate: f64::NAN,

@@ -3,7 +3,7 @@
 use regress_data::Source;
 use regress_formula::{Encoded, Purpose, Reader};
 use regress_inference::report::{ResultTable, Style};
-use regress_linalg::Precision;
+use regress_linalg::{Precision, Values};
 
 use crate::{Error, Fit};
 
@@ -43,6 +43,21 @@ impl Residuals {
             },
         )?;
         fit.sample.check_same_rows(&fit.design, &tally).map(|()| all)
+    }
+
+    /// The response less what a function gives for each block.
+    pub(crate) fn of_fitted<T>(
+        fit: &Fit<T>,
+        data: &dyn Source,
+        precision: Precision,
+        fitted: impl Fn(&Encoded<'_>) -> Result<Vec<f64>, Error> + Sync,
+    ) -> Result<Self, Error> {
+        Self::gather(fit, data, precision, |rows| {
+            let fitted = Values::from(fitted(&rows)?);
+            let residuals =
+                rows.response.first().ok_or(Error::NoResponse)?.minus(&fitted, Precision::Extended);
+            Ok((fitted.into_rounded(), residuals.into_rounded()))
+        })
     }
 
     fn append(&mut self, later: Self) {

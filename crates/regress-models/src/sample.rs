@@ -44,6 +44,24 @@ impl Sample {
         }
     }
 
+    /// The same rows, with the extent of only a part of their design.
+    pub(crate) fn restricted(&self, whole: &DesignSpec, part: &DesignSpec) -> Self {
+        let is_kept = |name: &str| part.numeric_predictors().any(|(own, _)| own == name);
+        let ranges =
+            whole.numeric_predictors().zip(&self.ranges).filter(|((name, _), _)| is_kept(name));
+        let all = whole.coordinates();
+        let places: Option<Vec<_>> = part
+            .coordinates()
+            .iter()
+            .map(|own| all.iter().position(|other| other == own))
+            .collect();
+        Self {
+            ranges: ranges.map(|(_, range)| range.clone()).collect(),
+            cloud: self.cloud.of_columns(&places.unwrap_or_default()),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn rows_used(&self) -> usize {
         self.rows_used
     }
@@ -187,7 +205,7 @@ impl Extent<'_> {
             |outside| if outside { Support::OutsideRange } else { Support::Interpolation };
         let mut support: Vec<_> =
             rows.outside(&self.sample.ranges).into_iter().map(by_range).collect();
-        if self.coordinates.len() > 1 {
+        if self.sample.cloud.width() > 1 {
             let columns: Vec<_> =
                 self.coordinates.iter().map(|&coordinate| rows.coordinate(coordinate)).collect();
             for (support, distance) in support

@@ -49,6 +49,10 @@ pub(crate) fn estimate(key: &'static str, label: &str, value: f64) -> Statistic 
     Statistic::new(key, if value.is_nan() { "" } else { label }, Style::Estimate, value)
 }
 
+pub(crate) fn residual_df(df: f64) -> Statistic {
+    Statistic::new("residual_df", "", Style::Count, df)
+}
+
 /// The log-likelihood, AIC and BIC.
 pub(crate) fn criteria(likelihood: Option<Likelihood>) -> [Statistic; 3] {
     let value = |of: fn(&Likelihood) -> f64| likelihood.as_ref().map_or(f64::NAN, of);

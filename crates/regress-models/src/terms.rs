@@ -131,11 +131,11 @@ impl<T: Fitted> Fit<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`] for a curve, and for type III where an interaction has an empty cell.
+    /// [`Error::Unsupported`] for a curve or instruments, and for type III where an interaction has an empty cell.
     pub fn term_hypotheses(&self, kind: AnovaType) -> Result<Vec<TermHypothesis>, Error> {
-        if self.is_curve() {
+        if self.has_own_regressors() {
             return Err(Error::Unsupported(
-                "a curve is not a sum of terms to test one by one\n  help: compare it with a smaller model, or test its parameters",
+                "this model has no table of terms\n  help: test its coefficients, or compare it with a smaller model",
             ));
         }
         let places = self.places();

@@ -108,6 +108,35 @@ pub enum Warning {
         /// That of the test against no break.
         p_value: f64,
     },
+    /// Most rows lie exactly on a robust fit.
+    ExactMajority,
+    /// Other coefficients may fit a quantile equally well.
+    SeveralMinima {
+        /// The quantile.
+        tau: f64,
+    },
+    /// A quantile's fit passes through many rows.
+    TiedResponse {
+        /// The quantile.
+        tau: f64,
+    },
+    /// Few rows lie beyond a quantile.
+    ExtremeQuantile {
+        /// The quantile.
+        tau: f64,
+    },
+    /// A column of a penalized fit does not vary.
+    Inert {
+        /// The column.
+        column: String,
+    },
+    /// Cross-validation chose the least penalty of the path.
+    LeastPenalty,
+    /// The instruments explain little of the endogenous predictors.
+    WeakInstruments {
+        /// Cragg and Donald's F.
+        statistic: f64,
+    },
     /// A column does not vary.
     Constant {
         /// The column.
@@ -169,6 +198,13 @@ impl Warning {
             Self::FaintCurve => "faint_curve",
             Self::ShortSegment => "short_segment",
             Self::FaintBreak { .. } => "faint_break",
+            Self::ExactMajority => "exact_majority",
+            Self::SeveralMinima { .. } => "several_minima",
+            Self::TiedResponse { .. } => "tied_response",
+            Self::ExtremeQuantile { .. } => "extreme_quantile",
+            Self::Inert { .. } => "inert",
+            Self::LeastPenalty => "least_penalty",
+            Self::WeakInstruments { .. } => "weak_instruments",
             Self::ExactFit => "exact_fit",
             Self::Saturated => "saturated",
             Self::UnitWeight { .. } => "unit_weight",
@@ -217,6 +253,13 @@ impl fmt::Display for Warning {
             Self::FaintCurve => f.write_str("the curve gains no more over a constant than a search finds in noise, so it may be chance; if there is a narrow peak or a fast wave, give its place as a start"),
             Self::ShortSegment => f.write_str("a segment has fewer than four distinct values, so its slope and its breaks rest on those rows, and their standard errors mean little; --shortest-segment sets a least length"),
             Self::FaintBreak { p_value } => write!(f, "the data give little sign of a break (p = {}), so its place and the slopes may be chance, and their intervals are too short", significant(*p_value, 2)),
+            Self::ExactMajority => f.write_str("most rows lie exactly on the fit, so the robust scale and the standard errors are 0, and every other row has no weight"),
+            Self::SeveralMinima { tau } => write!(f, "at {tau}, other coefficients may fit equally well; these give the lowest fit on average"),
+            Self::TiedResponse { tau } => write!(f, "at {tau}, the fit passes through many tied rows; its standard errors assume a continuous response, so distrust them"),
+            Self::ExtremeQuantile { tau } => write!(f, "fewer than three rows for each coefficient lie beyond the quantile {tau}, so its standard errors are rough"),
+            Self::Inert { column } => write!(f, "{column} is constant, so its coefficient is 0"),
+            Self::LeastPenalty => f.write_str("the least penalty of the path did best, so a smaller one may do better still"),
+            Self::WeakInstruments { statistic } => write!(f, "the instruments are weak (first-stage F = {}, below 10), so the estimates lean towards least squares and their intervals are too short", significant(*statistic, 3)),
             Self::ExactFit => f.write_str("the fit is exact to within rounding, so standard errors are 0 and tests are undefined"),
             Self::Saturated => f.write_str("there are as many coefficients as rows, so the fit passes through every row and has no standard errors"),
             Self::UnitWeight { column } => write!(f, "the data have no column {column}, so the prediction intervals are for rows of weight 1"),

@@ -92,10 +92,12 @@ pub mod prelude {
     pub use regress_inference::{Distribution, Level};
     pub use regress_io::{Csv, DateOrder, Decimal, Description, Format, ReadOptions, Saved};
     pub use regress_models::{
-        AnovaType, AnyFit, Categorical, Correlations, Covariance, Family, Fit, Generalized, Glm,
-        IntervalKind, JointLinear, JointProbit, Latent, Linear, Link, MaximumLikelihood, Model,
-        Multinomial, MultivariateOls, MultivariateProbit, Nls, Nonlinear, Ols, Ordered, Piecewise,
-        Polychoric, ResidualKind, Segmented, Support, Warning,
+        AnovaType, AnyFit, Categorical, Correlations, Covariance, Density, Family, Fit,
+        Generalized, Glm, Instrumented, IntervalKind, JointLinear, JointProbit, Latent, Linear,
+        Link, MaximumLikelihood, MedianSlope, Model, Multinomial, MultivariateOls,
+        MultivariateProbit, Nls, Nonlinear, Ols, Ordered, Penalized, Piecewise, Polychoric, Psi,
+        Quantile, Quantiles, ResidualKind, Resistant, Robust, Segmented, Shrunk, Support, TheilSen,
+        TwoStage, Warning,
     };
 
     pub use crate::datasets;

@@ -7,6 +7,7 @@ mod curves;
 mod examining;
 mod files;
 mod glm;
+mod remedies;
 
 use std::io::Write;
 use std::path::Path;

@@ -44,7 +44,7 @@ pub(super) struct Geometry {
 
 impl Geometry {
     pub(super) fn new(fit: &AnyFit) -> Option<Self> {
-        if let AnyFit::Nonlinear(_) = fit {
+        if let AnyFit::Nonlinear(_) | AnyFit::Instrumented(_) = fit {
             return None;
         }
         let (basis, width) = (fit.information().ok()?.origin, fit.design().names().len());

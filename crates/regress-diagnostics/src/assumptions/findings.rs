@@ -197,7 +197,7 @@ impl Judge<'_> {
             finding(
                 "curvature",
                 message(),
-                if self.fit.is_curve() {
+                if self.fit.has_own_regressors() {
                     "the curve has the wrong shape: try another, or one with more parameters"
                 } else {
                     "add powers with poly(x, 2) or interactions, or transform with log()"

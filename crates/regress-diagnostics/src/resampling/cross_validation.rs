@@ -81,7 +81,8 @@ impl CrossValidation {
         let mut own = Self {
             folds: results.into_iter().flatten().collect(),
             training_loss: loss / count,
-            is_squared: fit.residual_variation().is_some() || matches!(fit, AnyFit::JointLinear(_)),
+            is_squared: fit.residual_variation().is_some()
+                || matches!(fit, AnyFit::JointLinear(_) | AnyFit::Instrumented(_)),
             report: crate::report_on(fit, "Cross-validation"),
         };
         own.report.notes.push(format!(

@@ -65,7 +65,7 @@ pub(super) fn expand<'a>(
         let intercept = std::mem::replace(&mut algebra.expansion.intercept, true);
         let mut terms = algebra.terms(part, false)?;
         if place > 0 && algebra.expansion.intercept != intercept {
-            let problem = "some outcomes have an intercept and others do not";
+            let problem = "some parts of the formula have an intercept and others do not";
             return Err(invalid(
                 text,
                 &part.span,

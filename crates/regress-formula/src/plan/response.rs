@@ -20,7 +20,7 @@ pub(crate) fn columns(response: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// The parts of the right-hand side: one for each outcome, or one for all.
+/// The parts of the right-hand side: one for each outcome, the predictors and the instruments, or one for all.
 pub(super) fn parts(formula: &Formula) -> Result<Vec<&Expr>, Error> {
     let whole = &formula.predictors;
     match (&whole.form, formula.interpretation.role) {
@@ -40,6 +40,26 @@ pub(super) fn parts(formula: &Formula) -> Result<Vec<&Expr>, Error> {
             }
             Ok([&**first].into_iter().chain(rest.iter().map(|(_, part)| part)).collect())
         }
+        (Form::Chain(first, rest), Role::Instrumented)
+            if matches!(rest[..], [(Operator::Or, _)]) =>
+        {
+            // In R's AER it stands for the predictors there, and elsewhere for all the columns.
+            match rest[0].1.has_dot() {
+                true => Err(invalid(
+                    &formula.text,
+                    &rest[0].1.span,
+                    "`.` is ambiguous among the instruments",
+                    "write them out",
+                )),
+                false => Ok(vec![first, &rest[0].1]),
+            }
+        }
+        (_, Role::Instrumented) => Err(invalid(
+            &formula.text,
+            &whole.span,
+            "expected the predictors, one |, and the instruments",
+            "repeat the exogenous predictors after the bar, as in y ~ x + w | z + w",
+        )),
         _ => Ok(vec![whole]),
     }
 }
@@ -77,7 +97,10 @@ impl Compiler<'_> {
             let help = "an order of levels must be for one of the columns in use".to_owned();
             return Err(Error::MissingColumn { column: name.clone(), help });
         }
-        for column in columns.iter_mut().filter(|_| !matches!(role, Role::Response | Role::Curve)) {
+        for column in columns
+            .iter_mut()
+            .filter(|_| !matches!(role, Role::Response | Role::Curve | Role::Instrumented))
+        {
             let order =
                 orders.iter().rfind(|(name, _)| is_for(name, column)).map(|(_, order)| order);
             if matches!(column.shape, Shape::Number)

@@ -134,6 +134,17 @@ impl Expr {
         }
     }
 
+    /// Whether `.` is among the terms.
+    pub(crate) fn has_dot(&self) -> bool {
+        match &self.form {
+            Form::Group(inner) | Form::Unary(_, inner) => inner.has_dot(),
+            Form::Chain(first, rest) => {
+                first.has_dot() || rest.iter().any(|(_, operand)| operand.has_dot())
+            }
+            form => *form == Form::Dot,
+        }
+    }
+
     /// Calls `visit` on each name that the expression uses.
     pub(crate) fn for_each_name<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
         match &self.form {

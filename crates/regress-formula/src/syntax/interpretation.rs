@@ -23,6 +23,8 @@ pub enum Role {
     /// Numbers that follow a [`Curve`](crate::Curve): the right-hand side is arithmetic on columns
     /// and parameters.
     Curve,
+    /// Numbers. `|` divides the right-hand side into the predictors and the instruments.
+    Instrumented,
 }
 
 /// A model's reading of a formula.

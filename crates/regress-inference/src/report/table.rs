@@ -159,6 +159,12 @@ impl ResultTable {
         table
     }
 
+    /// The same table, of which people see only so many of the first columns.
+    pub fn showing(mut self, columns: usize) -> Self {
+        self.columns.iter_mut().skip(columns).for_each(|column| column.heading.clear());
+        self
+    }
+
     /// The same table under other names.
     pub fn renamed(self, key: &'static str, title: impl Into<String>) -> Self {
         Self { key, title: title.into(), ..self }

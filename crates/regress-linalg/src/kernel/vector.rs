@@ -64,7 +64,7 @@ pub(crate) fn add_multiple(target: &mut [Extended], factor: Extended, source: &[
 /// targetᵢ += Σ coefficient · (valueᵢ − shift), over columns given as (values, shift, coefficient).
 ///
 /// Four columns at a time keep four streams coming from memory.
-pub(crate) fn add_combination(target: &mut [f64], columns: &[(&[f64], f64, f64)]) {
+pub fn add_combination(target: &mut [f64], columns: &[(&[f64], f64, f64)]) {
     super::vectorized(
         #[inline(always)]
         || {

@@ -7,8 +7,10 @@ use regress_linalg::vector::vectorized;
 use serde::{Deserialize, Serialize};
 
 use super::Link;
+use super::kernel::{Information, Kernel};
 use crate::Error;
 use crate::sample::numeric_response;
+use crate::solver::Derivatives;
 
 /// The distribution of the response in a generalized linear model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,8 +83,15 @@ impl Family {
         }
     }
 
+    /// Each row's −deviance / 2 under the default link, with its derivatives in the linear predictor.
+    pub(crate) fn derive(self, responses: &[f64], predictors: &[f64], out: &mut Derivatives) {
+        out.resize(responses.len());
+        let kernel = Kernel { variance: self.variance(None), link: self.default_link() };
+        kernel.derive(responses, predictors, Information::Expected, out);
+    }
+
     /// Refuses a response whose columns do not suit the family.
-    pub(super) fn check_design(self, design: &DesignSpec) -> Result<(), Error> {
+    pub(crate) fn check_design(self, design: &DesignSpec) -> Result<(), Error> {
         if matches!(self, Self::Tweedie(power) if power != 0.0 && !(1.0..f64::INFINITY).contains(&power))
         {
             return Err(Error::Unsupported("a Tweedie power must be 0, or 1 or more"));
@@ -108,7 +117,7 @@ impl Family {
     }
 
     /// Refuses a block that has a response that the family cannot have.
-    pub(super) fn check_rows(self, design: &DesignSpec, rows: &Encoded<'_>) -> Result<(), Error> {
+    pub(crate) fn check_rows(self, design: &DesignSpec, rows: &Encoded<'_>) -> Result<(), Error> {
         let (tiny, any) = (f64::MIN_POSITIVE, f64::INFINITY);
         let (range, is_whole, rule, help) = match (self, self.variance(None)) {
             (_, Variance::Binomial) if rows.response.len() == 2 => (

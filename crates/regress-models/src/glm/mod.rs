@@ -27,6 +27,7 @@ use regress_formula::{DesignSpec, Encoded, Weights};
 use regress_inference::report::Report;
 use regress_inference::{Distribution, Estimates, Level};
 use regress_linalg::{Basis, Extended};
+pub(crate) use report::describe_event;
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -1,5 +1,6 @@
 //! The summary of a generalized linear fit.
 
+use regress_formula::DesignSpec;
 use regress_inference::Level;
 use regress_inference::report::{Property, Report, ResultTable, Section, Statistic, Style};
 
@@ -45,21 +46,7 @@ pub(super) fn describe(fit: &Fit<Generalized>, level: Level, report: &mut Report
     report.sections.extend(fit.ratios(level).map(Section::Table));
 
     if fit.kernel().variance == Variance::Binomial {
-        let columns: Vec<_> = fit.design.response_columns().collect();
-        let event = match columns[..] {
-            [only] => format!(
-                "{} = {}",
-                only.label,
-                only.levels
-                    .get(1)
-                    .map_or(if only.is_boolean { "TRUE" } else { "1" }, String::as_str)
-            ),
-            _ => {
-                columns.iter().map(|column| column.label).collect::<Vec<_>>().join(" rather than ")
-            }
-        };
-        report.notes.push(format!("The model is for the probability of {event}."));
-        report.properties.push(("event", Property::Text(event)));
+        describe_event(&fit.design, report);
     }
     if let Family::Tweedie(power) = family {
         report
@@ -82,6 +69,21 @@ pub(super) fn describe(fit: &Fit<Generalized>, level: Level, report: &mut Report
     if fit.theta().is_some() {
         report.notes.push("The variance is μ + μ²/theta. The other standard errors, and the deviances, hold theta fixed.".to_owned());
     }
+}
+
+/// Says what a binomial model gives the probability of.
+pub(crate) fn describe_event(design: &DesignSpec, report: &mut Report) {
+    let columns: Vec<_> = design.response_columns().collect();
+    let event = match columns[..] {
+        [only] => format!(
+            "{} = {}",
+            only.label,
+            only.levels.get(1).map_or(if only.is_boolean { "TRUE" } else { "1" }, String::as_str)
+        ),
+        _ => columns.iter().map(|column| column.label).collect::<Vec<_>>().join(" rather than "),
+    };
+    report.notes.push(format!("The model is for the probability of {event}."));
+    report.properties.push(("event", Property::Text(event)));
 }
 
 fn statistics(fit: &Fit<Generalized>) -> Vec<Statistic> {

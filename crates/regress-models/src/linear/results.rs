@@ -2,6 +2,8 @@
 
 use regress_inference::{Anova, Level, Likelihood, Test, Variation};
 
+use regress_linalg::LeastSquares;
+
 use super::Linear;
 use crate::{Error, Fit};
 
@@ -18,6 +20,10 @@ impl Fit<Linear> {
             .response_columns()
             .nth(self.parameters.response)
             .map_or("", |column| column.label)
+    }
+
+    pub(crate) fn solution(&self) -> &LeastSquares {
+        &self.parameters.solution
     }
 
     pub(crate) fn log_weights(&self) -> f64 {

@@ -11,11 +11,10 @@ use regress_linalg::{Block, CrossProducts, Decomposition, LeastSquares, Pass, Va
 use super::line::Line;
 use super::{Bends, MOST_BREAKS, Piecewise, Segmented};
 use crate::curved::Tangent;
+use crate::dense::check_size;
 use crate::linear::normal_log_likelihood;
+use crate::sample::CloudSource;
 use crate::{Error, Fit, Linear, Model, Ols, Warning};
-
-/// The most rows times coefficients, which the search holds in memory: 4 GB.
-const MOST_VALUES: usize = 1 << 29;
 
 /// With fewer values a segment has at most one to spare, and its standard errors mean little.
 const SHORT: usize = 4;
@@ -64,11 +63,7 @@ impl Segmented {
     ) -> Result<(Fit<Linear>, usize, Line), Error> {
         let column = self.column(design)?;
         let fit = Ols::new().fit_design(design.clone(), data)?;
-        if fit.sample.rows_used().saturating_mul(fit.rank()) > MOST_VALUES {
-            return Err(Error::Unsupported(
-                "the search for breaks holds the rows in memory, and takes up to 500 million rows times coefficients",
-            ));
-        }
+        check_size(fit.sample.rows_used(), fit.rank())?;
         if fit.estimates().values()[column].is_nan() {
             return Err(Error::UnsuitableVariable {
                 column: design.names()[column].clone(),
@@ -214,20 +209,11 @@ fn sum(
     pass: &Pass<'_>,
     extend: impl for<'a> Fn(&mut Block<'a>, Values<'a>) + Sync,
 ) -> Result<CrossProducts, Error> {
-    let mut sums = CrossProducts::default();
-    reader.fold(
-        pass,
-        || pass.accumulator(),
-        |own, blocks| {
-            while let Some(rows) = blocks.advance()? {
-                let mut block = rows.with_response();
-                let response = block.dense.pop().ok_or(Error::NoResponse)?;
-                extend(&mut block, response);
-                own.add(&block)?;
-            }
-            Ok::<_, Error>(own.finish())
-        },
-        |more| Ok(pass.merge(&mut sums, more)?),
-    )?;
-    Ok(sums)
+    let sums = CloudSource::Own(Vec::new()).sum(reader, pass, |sums, rows| {
+        let mut block = rows.with_response();
+        let response = block.dense.pop().ok_or(Error::NoResponse)?;
+        extend(&mut block, response);
+        Ok(sums.add(&block)?)
+    });
+    Ok(sums?.1)
 }

@@ -188,6 +188,25 @@ pub(crate) fn with_likelihood_fit<T: Fitted>(case: &Value, fit: &Fit<T>, toleran
     }
 }
 
+/// Fits a case's formula to its data, with any weights.
+pub(crate) fn fit_case<M: Model>(case: &Value, model: M) -> (Fit<M::Fitted>, impl Source + use<M>) {
+    let data = crate::references::data(case["data"].as_str().unwrap());
+    let model = case["weights"].as_str().into_iter().fold(model, M::weights);
+    let fit = model.fit(case["formula"].as_str().unwrap(), &data);
+    (fit.unwrap_or_else(|error| panic!("{}: {error}", case["formula"])), data)
+}
+
+/// Checks a case's estimates and standard errors, and prints the worst error of each.
+pub(crate) fn with_estimates<T: Fitted>(case: &Value, fit: &Fit<T>, tolerances: [f64; 2]) {
+    let (what, own, errors) = (fit.formula(), fit.estimates(), numbers(&case["std_error"]));
+    let worst =
+        close_above(what, own.values(), &numbers(&case["estimate"]), &errors, tolerances[0]);
+    println!(
+        "{what}: estimates {worst:.1e}, standard errors {:.1e}",
+        close(what, own.std_errors(), &errors, tolerances[1])
+    );
+}
+
 /// The first three rows of a source.
 pub(crate) struct FirstRows<'a>(pub(crate) &'a dyn Source);
 

@@ -15,7 +15,7 @@ fn fit() -> Fit<Linear> {
 }
 
 /// Between them, these have every part that a saved model can have.
-fn each_kind() -> [AnyFit; 10] {
+fn each_kind() -> [AnyFit; 15] {
     let mixed = data("mixed");
     let counts =
         Glm::negative_binomial().fit("I(code * (c != 'f')) ~ x + I(2 * x) + c", &mixed).unwrap();
@@ -48,6 +48,20 @@ fn each_kind() -> [AnyFit; 10] {
         Segmented::new()
             .breaks_up_to(2)
             .fit("I(y + 9 * abs(z)) ~ z + I(2 * z) + b", &mixed)
+            .unwrap()
+            .into(),
+        Robust::mm().fit("y ~ x + I(2 * x) + b", &mixed).unwrap().into(),
+        TheilSen::new().fit("y ~ x", &mixed).unwrap().into(),
+        Quantile::new([0.3, 0.6]).fit("y ~ x + I(2 * x) + z", &mixed).unwrap().into(),
+        Penalized::lasso()
+            .penalty(0.01)
+            .family(Family::Binomial)
+            .fit("flag ~ x + c", &mixed)
+            .unwrap()
+            .into(),
+        TwoStage::new()
+            .fit("y ~ x + b | b + sign(x - mean(x)) + c", &mixed)
+            .and_then(|fit| fit.with_covariance(Covariance::Hc1, &mixed))
             .unwrap()
             .into(),
     ]
@@ -163,6 +177,11 @@ fn models_of_each_format_version_still_open() {
         include_str!("../saved/multivariate-linear-clustered-1.json"),
         include_str!("../saved/nonlinear-1.json"),
         include_str!("../saved/segmented-1.json"),
+        include_str!("../saved/robust-1.json"),
+        include_str!("../saved/theil-sen-1.json"),
+        include_str!("../saved/quantile-1.json"),
+        include_str!("../saved/penalized-1.json"),
+        include_str!("../saved/instrumental-1.json"),
     ]
     .into_iter()
     .zip(each_kind())

@@ -175,9 +175,10 @@ fn one_row_equals_that_row_in_a_batch<S: Subject>() {
     let together = fit.predict(&table_of(&new)).unwrap();
     for (place, row) in new.chunks(1).enumerate() {
         let alone = fit.predict(&table_of(row)).unwrap();
+        // A model without intervals has NaN for them, which equals nothing.
         assert_eq!(
-            (alone[0], alone.probabilities(0)),
-            (together[place], together.probabilities(place))
+            format!("{:?}", (alone[0], alone.probabilities(0))),
+            format!("{:?}", (together[place], together.probabilities(place)))
         );
     }
 }

@@ -234,3 +234,58 @@ conforms!(segmented: Segmented;
     streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
     one_row_equals_that_row_in_a_batch, frequencies_equal_repeated_rows,
     zero_weights_and_missing_values_equal_deleted_rows, intervals_cover_the_truth);
+
+/// Declares a subject with normal errors, for all the rules or for some.
+macro_rules! with_normal_errors {
+    ($module:ident: $subject:ident, $kind:ty, $model:expr $(; $($rule:ident),*)?) => {
+        struct $subject;
+
+        impl Subject for $subject {
+            type Model = $kind;
+
+            fn model() -> $kind {
+                $model
+            }
+
+            fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+                predictor + normal(random)
+            }
+        }
+
+        conforms!($module: $subject $(; $($rule),*)?);
+    };
+}
+
+with_normal_errors!(huber: Huber, Robust, Robust::m(Psi::Huber));
+with_normal_errors!(mm: Mm, Robust, Robust::mm());
+with_normal_errors!(median: Median, Quantile, Quantile::median());
+
+// Penalized fits alias nothing and have no tests. Their folds follow the rows, so only a given penalty
+// is the same for frequencies and for repeated rows.
+with_normal_errors!(lasso: Lasso, Penalized, Penalized::lasso();
+    streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
+    one_row_equals_that_row_in_a_batch);
+with_normal_errors!(elastic_net: ElasticNet, Penalized, Penalized::elastic_net(0.5).penalty(0.02);
+    frequencies_equal_repeated_rows, zero_weights_and_missing_values_equal_deleted_rows);
+
+/// `x` is endogenous, and functions of it stand in for instruments.
+impl Subject for TwoStage {
+    type Model = Self;
+
+    fn model() -> Self {
+        Self::new()
+    }
+
+    fn formula(_: &str) -> String {
+        "y ~ x + poly(z, 2) + g | poly(z, 2) + g + sign(x) + round(x)".to_owned()
+    }
+
+    fn draw(predictor: f64, random: &mut fastrand::Rng) -> f64 {
+        predictor + normal(random)
+    }
+}
+
+conforms!(instrumental: TwoStage;
+    streamed_equals_in_memory, one_thread_equals_many, a_saved_model_gives_the_same_bits,
+    one_row_equals_that_row_in_a_batch, frequencies_equal_repeated_rows,
+    zero_weights_and_missing_values_equal_deleted_rows, intervals_cover_the_truth);

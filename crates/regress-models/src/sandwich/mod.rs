@@ -63,7 +63,7 @@ impl fmt::Display for Covariance {
 pub(crate) const VANISHED: f64 = 1e-6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Robust {
+pub(crate) struct Sandwich {
     pub(crate) covariance: Covariance,
     /// Its inverse is the covariance, with any dispersion.
     pub(crate) basis: Arc<Basis>,
@@ -158,7 +158,7 @@ impl<T: Fitted> Fit<T> {
             warnings.push(Warning::IndefiniteCovariance);
         }
         let basis = Arc::new(information.basis.sandwiched(&meat)?);
-        let mut robust = Robust { covariance, basis, clusters, unknown: Vec::new() };
+        let mut robust = Sandwich { covariance, basis, clusters, unknown: Vec::new() };
         let fit = self.with_robust(None, Vec::new());
         let own = fit.estimates().std_errors().to_vec();
         let fit = fit.with_robust(Some(robust.clone()), Vec::new());

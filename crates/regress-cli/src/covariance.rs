@@ -6,7 +6,7 @@ use regress_stats::prelude::*;
 use crate::failure::Failure;
 
 #[derive(Debug, Args)]
-pub(crate) struct Robust {
+pub(crate) struct Errors {
     /// The covariance behind every standard error, test and interval [default: classical]
     #[arg(long, ignore_case = true, value_name = "KIND")]
     covariance: Option<CovarianceName>,
@@ -38,7 +38,7 @@ enum CovarianceName {
     NeweyWest,
 }
 
-impl Robust {
+impl Errors {
     pub(crate) fn covariance(&self) -> Result<Option<Covariance>, Failure> {
         use CovarianceName::{Classical, Cluster, Hc0, Hc1, Hc2, Hc3, NeweyWest};
         Ok(Some(match (self.covariance, self.cluster.len(), self.lags) {

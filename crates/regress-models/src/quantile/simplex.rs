@@ -1,0 +1,233 @@
+//! The least sum of tilted absolute residuals, by the simplex method with long steps.
+//!
+//! The least is at a vertex: a fit through as many rows as there are coefficients. Each step lets one
+//! of those rows go, and moves along that edge to its lowest point, past any number of other rows
+//! (Barrodale and Roberts, 1973). No residual may be zero by a tie.
+
+use crate::dense::Dense;
+use crate::order::select;
+
+/// A slope below this share of the most that an edge could have is zero.
+const FLAT: f64 = 1e-13;
+
+/// A row that moves by less than this share of the greatest move does not move.
+const STILL: f64 = 1e-11;
+
+pub(super) struct Vertex {
+    /// The coefficients.
+    pub(super) coefficients: Vec<f64>,
+    pub(super) edges: Vec<Edge>,
+    /// Whether every edge leads up.
+    pub(super) is_unique: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Edge {
+    /// The row that the fit goes through, unless there is none yet or the rows do not span this direction.
+    pub(super) row: Option<usize>,
+    /// The change in the coefficients that raises the fit there by 1, and keeps it at the other edges' rows.
+    pub(super) direction: Vec<f64>,
+}
+
+/// What stays the same for any part of the rows.
+pub(super) struct Goal {
+    pub(super) tau: f64,
+    /// The sum of all the rows. Of several minima, the one with the least product with it is chosen.
+    pub(super) total: Vec<f64>,
+    /// About the most that the loss can change over a step of length 1.
+    pub(super) steepest: f64,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+struct Simplex<'a> {
+    rows: &'a Dense,
+    goal: &'a Goal,
+    coefficients: Vec<f64>,
+    edges: Vec<Edge>,
+    residuals: Vec<f64>,
+    /// The sign of each residual, and 0 at the edges' rows.
+    sides: Vec<f64>,
+    /// The rate at which the loss of the other rows falls as each coefficient grows.
+    pull: Vec<f64>,
+    /// The step to each row that an edge crosses, what that adds to the slope, and the row.
+    crossings: Vec<(f64, f64, usize)>,
+}
+
+impl Goal {
+    /// The derivative of the loss in a residual on a side.
+    pub(super) fn pull(&self, side: f64) -> f64 {
+        if side == 0.0 { 0.0 } else { self.tau - f64::from(side < 0.0) }
+    }
+
+    /// Minimizes over some rows, beside others that only add a constant pull. There is no minimum if
+    /// that pull is too strong.
+    pub(super) fn descend(&self, rows: &Dense, others: &[f64]) -> Option<Vertex> {
+        let width = rows.columns.len();
+        let unit = |place| Edge {
+            row: None,
+            direction: (0..width).map(|own| f64::from(own == place)).collect(),
+        };
+        let mut simplex = Simplex {
+            rows,
+            goal: self,
+            coefficients: vec![0.0; width],
+            edges: (0..width).map(unit).collect(),
+            residuals: rows.responses.clone(),
+            sides: rows.responses.iter().map(|residual| residual.signum()).collect(),
+            pull: Vec::new(),
+            crossings: Vec::new(),
+        };
+        simplex.refresh(others);
+        for edge in 0..width {
+            let (fall, flat) =
+                (dot(&simplex.pull, &simplex.edges[edge].direction), simplex.flat(edge));
+            let sign = fall.signum();
+            if !simplex.pivot(edge, sign, fall.abs()) {
+                (fall.abs() <= flat).then(|| simplex.pivot(edge, -sign, 0.0))?;
+            }
+        }
+        // A few steps for each coefficient are usual.
+        let mut is_fresh = false;
+        for _ in 0..2000 + 400 * width {
+            match simplex.best_edge() {
+                Ok((edge, sign, fall)) => {
+                    simplex.pivot(edge, sign, fall).then_some(())?;
+                    is_fresh = false;
+                }
+                Err(is_unique) if is_fresh => {
+                    return Some(Vertex {
+                        coefficients: simplex.coefficients,
+                        edges: simplex.edges,
+                        is_unique,
+                    });
+                }
+                Err(_) => {
+                    simplex.refresh(others);
+                    is_fresh = true;
+                }
+            }
+        }
+        None
+    }
+}
+
+impl Simplex<'_> {
+    /// Sums the pull anew, without the rounding of its updates.
+    fn refresh(&mut self, others: &[f64]) {
+        self.pull =
+            self.rows.products(&self.rows.counted(&self.sides, |side| self.goal.pull(side)));
+        self.pull.iter_mut().zip(others).for_each(|(own, other)| *own += other);
+    }
+
+    fn flat(&self, edge: usize) -> f64 {
+        let direction = &self.edges[edge].direction;
+        FLAT * self.goal.steepest * dot(direction, direction).sqrt()
+    }
+
+    /// The steepest way down, with its sign and its rate, or else a flat one that lowers the fit. At
+    /// the end it says whether the minimum is the only one.
+    fn best_edge(&self) -> Result<(usize, f64, f64), bool> {
+        let (mut best, mut steepest, mut is_unique) = (None, 0.0, true);
+        for (place, Edge { row, direction }) in self.edges.iter().enumerate() {
+            let Some(row) = row else { continue };
+            let (pull, flat) = (dot(&self.pull, direction), self.flat(place));
+            for sign in [1.0, -1.0] {
+                let fall = sign * (pull + self.rows.count(*row) * self.goal.pull(-sign));
+                if fall > flat && fall / flat > steepest {
+                    (best, steepest) = (Some((place, sign, fall)), fall / flat);
+                } else if fall.abs() <= flat {
+                    is_unique = false;
+                    let lowers = sign * dot(&self.goal.total, direction) < -flat;
+                    best = best.or(lowers.then_some((place, sign, 0.0)));
+                }
+            }
+        }
+        best.ok_or(is_unique)
+    }
+
+    /// Goes along an edge until the rows that it crosses have used up its fall. Returns false if they never do.
+    fn pivot(&mut self, edge: usize, sign: f64, fall: f64) -> bool {
+        let (rows, mut moves) = (self.rows, vec![0.0; self.residuals.len()]);
+        rows.add(&mut moves, sign, &self.edges[edge].direction);
+        let still = STILL
+            * regress_linalg::Survey::of(&moves).map_or(0.0, |own| own.greatest.max(-own.least));
+        // Half of the rows are crossed, at random, so they are kept without a branch.
+        self.crossings.resize(moves.len() + 1, (0.0, 0.0, 0));
+        let mut count = 0;
+        for (row, ((change, side), residual)) in
+            moves.iter().zip(&self.sides).zip(&self.residuals).enumerate()
+        {
+            self.crossings[count] = (residual / change, change.abs() * rows.count(row), row);
+            count += usize::from(change * side > still);
+        }
+        let Some(last) = nearest(&mut self.crossings[..count], fall) else { return false };
+        let (step, _, entering) = self.crossings[last];
+
+        let step = step.max(0.0);
+        self.residuals
+            .iter_mut()
+            .zip(&moves)
+            .for_each(|(residual, change)| *residual -= step * change);
+        let changes = self.coefficients.iter_mut().zip(&self.edges[edge].direction);
+        changes.for_each(|(own, change)| *own += sign * step * change);
+        for place in 0..last {
+            let row = self.crossings[place].2;
+            self.set_side(row, -self.sides[row]);
+        }
+        self.set_side(entering, 0.0);
+        if let Some(leaving) = self.edges[edge].row {
+            self.set_side(leaving, -sign);
+        }
+
+        let (row, mut direction) =
+            (rows.row(entering), std::mem::take(&mut self.edges[edge].direction));
+        let scale = dot(&row, &direction).recip();
+        direction.iter_mut().for_each(|entry| *entry *= scale);
+        for other in &mut self.edges {
+            let share = dot(&row, &other.direction);
+            other
+                .direction
+                .iter_mut()
+                .zip(&direction)
+                .for_each(|(entry, own)| *entry -= share * own);
+        }
+        self.edges[edge] = Edge { row: Some(entering), direction };
+        true
+    }
+
+    fn set_side(&mut self, row: usize, side: f64) {
+        let change =
+            self.rows.count(row) * (self.goal.pull(side) - self.goal.pull(self.sides[row]));
+        self.pull
+            .iter_mut()
+            .zip(&self.rows.columns)
+            .for_each(|(pull, column)| *pull += change * column[row]);
+        self.sides[row] = side;
+    }
+}
+
+/// Selects the crossing that uses up a fall. Few come before it, so a sample first sets most aside.
+fn nearest(crossings: &mut [(f64, f64, usize)], fall: f64) -> Option<usize> {
+    const STRIDE: usize = 32;
+    let mut end = crossings.len();
+    if end > STRIDE * STRIDE / 4 {
+        let mut sample: Vec<_> = crossings.iter().step_by(STRIDE).copied().collect();
+        let mean = sample.iter().map(|own| own.1).sum::<f64>() / sample.len() as f64;
+        if let Some(place) =
+            select(&mut sample, 2.0 * fall / STRIDE as f64 + 2.0 * mean, |own| own.0, |own| own.1)
+        {
+            let (mut count, mut weight) = (0, 0.0);
+            for own in 0..crossings.len() {
+                if crossings[own].0 <= sample[place].0 {
+                    crossings.swap(count, own);
+                    (count, weight) = (count + 1, weight + crossings[count].1);
+                }
+            }
+            end = if weight > fall * (1.0 + 1e-9) { count } else { end };
+        }
+    }
+    select(&mut crossings[..end], fall, |own| own.0, |own| own.1)
+}
