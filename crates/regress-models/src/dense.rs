@@ -28,7 +28,7 @@ pub(crate) struct Dense {
     /// What each row was multiplied by for its precision.
     pub(crate) factors: Option<Vec<f64>>,
     /// The median response, if the design has a constant.
-    pub(crate) centre: f64,
+    centre: f64,
     /// What rounding may leave of a residual that is zero.
     pub(crate) rounding: f64,
 }
@@ -112,10 +112,15 @@ impl Dense {
     }
 
     pub(crate) fn take(&self, rows: &[usize]) -> Self {
+        self.take_with(rows, &self.responses)
+    }
+
+    /// Some of the rows, with other values in place of the responses.
+    pub(crate) fn take_with(&self, rows: &[usize], responses: &[f64]) -> Self {
         let take = |column: &Vec<f64>| rows.iter().map(|&row| column[row]).collect();
         Self {
             columns: self.columns.iter().map(take).collect(),
-            responses: take(&self.responses),
+            responses: rows.iter().map(|&row| responses[row]).collect(),
             counts: self.counts.as_ref().map(take),
             factors: self.factors.as_ref().map(take),
             ..*self

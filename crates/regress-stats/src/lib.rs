@@ -110,4 +110,6 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/nonlinear.md")]
 #[doc = include_str!("../../../docs/segmented.md")]
+#[doc = include_str!("../../../docs/robust.md")]
+#[doc = include_str!("../../../docs/penalized.md")]
 struct Manual;

@@ -11,7 +11,7 @@ fn the_robust_method_follows_its_options() {
     };
     for (options, method, slope) in [
         ("", "mm", 2.253),
-        (";--psi;huber", "m", -0.4346),
+        (";--psi;huber", "m", -0.4285),
         (";--method;theil-sen", "theil-sen", 1.727),
     ] {
         let fitted = fit(options).json();

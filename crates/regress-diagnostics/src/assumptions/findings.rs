@@ -171,7 +171,7 @@ fn collinearity(fit: &AnyFit) -> Option<Finding> {
         finding(
             "collinearity",
             message,
-            "test them together, or combine or drop some; predictions near the data are not harmed",
+            "test them together, combine or drop some, or fit ridge; predictions near the data are not harmed",
         )
     })
 }
@@ -325,7 +325,7 @@ impl Judge<'_> {
         Some(finding(
             "outlier",
             message,
-            "check that row for a mistake, and see whether the conclusions hold without it; regress diagnose lists others",
+            "check that row for a mistake, and see whether the conclusions hold without it or in a robust fit; regress diagnose lists others",
         ))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use regress_data::Kind;
 
-use super::names::{find_column, spelling};
+use super::names::Index;
 use super::terms::Predictors;
 use super::{Expression, Input, Node, Plan, Statistic, Summary, Weights, coding, response};
 use crate::error::invalid;
@@ -29,6 +29,7 @@ pub(crate) fn compile(
     let mut compiler = Compiler {
         text,
         schema,
+        index: Index::new(schema.names),
         places: vec![None; schema.names.len()],
         inputs: Vec::new(),
         statistics: Vec::new(),
@@ -50,8 +51,8 @@ pub(crate) fn compile(
     for response in formula.response.iter().flat_map(response::columns) {
         let response = compiler.response(response)?;
         if let Some(same) = variables[..predictors].iter().find(|variable| {
-            spelling(schema.names, &variable.value.label)
-                == spelling(schema.names, &response.value.label)
+            compiler.index.spelling(&variable.value.label)
+                == compiler.index.spelling(&response.value.label)
         }) {
             return Err(invalid(
                 text,
@@ -97,6 +98,7 @@ pub(crate) fn compile(
 pub(super) struct Compiler<'a> {
     text: &'a str,
     schema: Schema<'a>,
+    pub(super) index: Index<'a>,
     /// For each column of the data, its place among the inputs.
     places: Vec<Option<usize>>,
     pub(super) inputs: Vec<Input>,
@@ -133,7 +135,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn find_input(&mut self, name: &str) -> Result<usize, Error> {
-        let column = find_column(self.schema.names, name)?;
+        let column = self.index.find(name)?;
         if self.places[column].is_none() {
             let kind = (self.schema.kind)(column)?;
             self.inputs.push(Input {

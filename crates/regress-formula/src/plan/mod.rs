@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub(crate) use compiler::{Schema, compile};
 pub(crate) use function::{Apply, Function, Output};
+pub(crate) use names::Index;
 pub use names::find_column;
 use regress_data::Kind;
 pub(crate) use response::columns as response_columns;

@@ -1,5 +1,7 @@
 //! Finding the column that a name stands for.
 
+use foldhash::HashMap;
+
 use crate::Error;
 use crate::error::{list, suggest};
 
@@ -53,8 +55,37 @@ fn suggest_column(name: &str, names: &[String]) -> String {
     )
 }
 
-/// A name as the data spell it, or as it is if they do not.
-pub(super) fn spelling<'a>(names: &'a [String], name: &'a str) -> &'a str {
-    let mut found = columns_named(names, name);
-    found.next().filter(|_| found.next().is_none()).map_or(name, |column| &names[column])
+/// Columns to look many names up in.
+pub(crate) struct Index<'a> {
+    names: &'a [String],
+    /// The position of each name that only one column has, if there are enough to be worth hashing.
+    exact: HashMap<&'a str, Option<usize>>,
+}
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(names: &'a [String]) -> Self {
+        const MANY: usize = 64;
+        let mut exact = HashMap::default();
+        for (column, name) in names.iter().enumerate().take_while(|_| names.len() > MANY) {
+            exact.entry(name.as_str()).and_modify(|own| *own = None).or_insert(Some(column));
+        }
+        Self { names, exact }
+    }
+
+    /// As [`find_column`].
+    pub(crate) fn find(&self, name: &str) -> Result<usize, Error> {
+        self.exact.get(name).copied().flatten().map_or_else(|| find_column(self.names, name), Ok)
+    }
+
+    /// A name as the data spell it, or as it is if they do not.
+    pub(super) fn spelling<'b>(&self, name: &'b str) -> &'b str
+    where
+        'a: 'b,
+    {
+        if self.exact.contains_key(name) {
+            return name;
+        }
+        let mut found = columns_named(self.names, name);
+        found.next().filter(|_| found.next().is_none()).map_or(name, |column| &self.names[column])
+    }
 }

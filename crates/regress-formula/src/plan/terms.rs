@@ -2,7 +2,6 @@
 
 use super::algebra::{self, Expansion, Product, Source};
 use super::compiler::Compiler;
-use super::names::spelling;
 use super::{Expression, Shape, Variable, Weights, response};
 use crate::error::invalid;
 use crate::syntax::{Expr, Form};
@@ -33,12 +32,12 @@ impl Compiler<'_> {
                 .response
                 .iter()
                 .for_each(|response| response.for_each_name(&mut |name| excluded.push(name)));
-            excluded.iter_mut().for_each(|name| *name = spelling(names, name));
+            excluded.iter_mut().for_each(|name| *name = self.index.spelling(name));
             names.iter().map(String::as_str).filter(|name| !excluded.contains(name)).collect()
         };
         let Expansion { intercept, atoms, mut parts, self_crossed, used_dot } =
             algebra::expand(text, &response::parts(formula)?, &others, &|name| {
-                spelling(names, name)
+                self.index.spelling(name)
             })?;
 
         let mut in_use = vec![false; atoms.len()];

@@ -8,7 +8,7 @@ use regress_linalg::{Survey, sum_of_logs};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Purpose, Tally};
-use crate::plan::{Plan, find_column};
+use crate::plan::{Index, Plan};
 use crate::{Error, Weights};
 
 /// A plan's inputs, found in a source.
@@ -32,7 +32,7 @@ impl<'a> Scan<'a> {
         source: &'a dyn Source,
         purpose: Purpose,
     ) -> Result<Self, Error> {
-        let capacity = plan.inputs.len();
+        let (capacity, index) = (plan.inputs.len(), Index::new(source.names()));
         let mut scan = Self {
             plan,
             source,
@@ -45,7 +45,7 @@ impl<'a> Scan<'a> {
         for (place, input) in plan.inputs.iter().enumerate() {
             let is_optional_weight = purpose == Purpose::PredictObservations
                 && matches!(plan.weights, Some((Weights::Precision(_), weights)) if weights == place)
-                && find_column(source.names(), &input.name).is_ok();
+                && index.find(&input.name).is_ok();
             if purpose == Purpose::Fit || input.is_predictor || is_optional_weight {
                 let reading = match input.kind {
                     Kind::Label if purpose == Purpose::Fit && !input.is_declared_factor => {
@@ -54,7 +54,7 @@ impl<'a> Scan<'a> {
                     kind if kind.is_quantity() && !input.is_number => Reading::Levels(kind),
                     kind => Reading::As(kind),
                 };
-                let column = find_column(source.names(), &input.name)?;
+                let column = index.find(&input.name)?;
                 let found = &source.names()[column];
                 if *found != input.name && plan.inputs.iter().any(|other| other.name == *found) {
                     let help = format!("the model has both it and `{found}`");

@@ -129,6 +129,7 @@ impl Report {
                 Section::Table(table) => {
                     parts.extend([Part::Heading(table.title()), Part::Table(table)])
                 }
+                Section::Statistics(all) if all.iter().all(|one| one.label.is_empty()) => {}
                 Section::Statistics(all) => parts.push(Part::Statistics(
                     all.iter().filter(|one| !one.label.is_empty()).collect(),
                 )),

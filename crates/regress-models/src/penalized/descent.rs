@@ -2,7 +2,8 @@
 //!
 //! A sweep of coordinate descent decides which coefficients are zero. Conjugate gradients then solve
 //! for the others, which coordinates alone do slowly where columns are correlated. Only the columns that
-//! the strong rule admits are swept (Tibshirani and others, 2012), and the rest are checked at the end.
+//! the strong rule admits are swept (Tibshirani and others, 2012), and the rest are checked at the
+//! end, unless a bound shows that their slopes cannot have grown enough.
 
 use crate::Error;
 
@@ -16,6 +17,12 @@ pub(super) trait Loss {
 
     /// The rate at which it falls as a coefficient grows.
     fn slope(&self, column: usize) -> f64;
+
+    /// How the slopes have changed since the last call: each is within the second number of the first
+    /// times what it was. Where slopes cost nothing, there is no need to know.
+    fn drift(&mut self) -> [f64; 2] {
+        [0.0, f64::INFINITY]
+    }
 
     fn curvature(&mut self, column: usize) -> f64;
 
@@ -37,8 +44,9 @@ pub(super) struct Descent<L> {
     /// The losses at those.
     pub(super) losses: [f64; 2],
     penalty: f64,
-    /// The slopes at the last minimum.
+    /// The slopes at the last minimum, and by how much each may be off.
     slopes: Vec<f64>,
+    doubts: Vec<f64>,
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -54,8 +62,16 @@ impl<L: Loss> Descent<L> {
         tolerance: f64,
     ) -> Result<Self, Error> {
         let (losses, slopes) = (loss.expand(&coefficients), vec![0.0; scales.len()]);
-        let mut own =
-            Self { loss, scales, shares: [1.0, 0.0], coefficients, losses, penalty: 1e300, slopes };
+        let mut own = Self {
+            loss,
+            scales,
+            shares: [1.0, 0.0],
+            coefficients,
+            losses,
+            penalty: 1e300,
+            doubts: vec![f64::INFINITY; slopes.len()],
+            slopes,
+        };
         own.minimize(own.penalty, tolerance)?;
         Ok(Self { shares, penalty: own.steepest(), ..own })
     }
@@ -143,12 +159,21 @@ impl<L: Loss> Descent<L> {
             if worst > tolerance {
                 continue;
             }
+            let ([ratio, drift], edge) = (self.loss.drift(), penalty * self.shares[0]);
             for (column, is_working) in is_working.iter_mut().enumerate() {
-                if !*is_working && self.scales[column].is_some() {
-                    self.slopes[column] = self.loss.slope(column);
-                    let excess = self.excess(column, self.slopes[column]).abs();
-                    (*is_working, worst) = (excess > tolerance, worst.max(excess));
-                }
+                let (Some(scale), false) = (self.scales[column], *is_working) else {
+                    self.doubts[column] = 0.0;
+                    continue;
+                };
+                let (slope, doubt) =
+                    (ratio * self.slopes[column], ratio.abs() * self.doubts[column] + drift);
+                (self.slopes[column], self.doubts[column]) = if slope.abs() + doubt < edge * scale {
+                    (slope, doubt)
+                } else {
+                    (self.loss.slope(column), 0.0)
+                };
+                let excess = self.slopes[column].abs() - edge * scale;
+                (*is_working, worst) = (excess > tolerance, worst.max(excess));
             }
             if worst <= tolerance && self.losses[0].is_finite() {
                 return Ok(());

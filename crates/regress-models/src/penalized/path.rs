@@ -14,6 +14,10 @@ const PENALTIES: usize = 100;
 /// whichever is less: in a fold, along the path, and at the chosen penalty.
 const TOLERANCES: [f64; 3] = [1e-3, 1e-6, 1e-12];
 
+/// The least of those, as shares of that deviation. With more columns than rows the last fits are nearly
+/// singular, and slow to settle by amounts that change no prediction. glmnet stops at 3·10⁻⁴.
+const WIDE_FLOORS: [f64; 3] = [1e-4, 1e-7, 1e-13];
+
 /// Deals the rows into folds. Each run of so many rows has one in each.
 #[derive(Clone, Copy)]
 pub(super) struct Folds {
@@ -90,8 +94,9 @@ impl Penalized {
     ) -> Result<Path, Error> {
         // A linear model's response is standardized, and its penalty with it.
         let (unit, size) = if self.family == Family::Gaussian { (1.0, unit) } else { (unit, 1.0) };
+        let floors = if is_wide { WIDE_FLOORS } else { [WIDE_FLOORS[2]; 3] };
         let tolerance = |kind: usize, penalty: f64| {
-            (TOLERANCES[kind] * penalty.min(unit / 10.0)).max(1e-13 * unit)
+            (TOLERANCES[kind] * penalty.min(unit / 10.0)).max(floors[kind] * unit)
         };
         let start = |fold: Option<usize>| {
             let Training { loss, scales, response, intercept } = train(fold);

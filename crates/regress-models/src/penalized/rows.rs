@@ -179,6 +179,13 @@ impl Rows {
             held,
             terms: Derivatives::default(),
             curvatures: Vec::new(),
+            earlier: Vec::new(),
+            longest: self
+                .columns
+                .iter()
+                .map(|own| sum_of_products(own, own))
+                .fold(0.0, f64::max)
+                .sqrt(),
         };
         Training { loss, scales, response, intercept }
     }
@@ -192,6 +199,9 @@ pub(super) struct Deviance<'a> {
     terms: Derivatives,
     /// Those of the columns: NaN until one is needed.
     curvatures: Vec<f64>,
+    /// The scores when the drift was last asked for, and the length of the longest column.
+    earlier: Vec<f64>,
+    longest: f64,
 }
 
 impl Deviance<'_> {
@@ -236,6 +246,19 @@ impl Loss for Deviance<'_> {
 
     fn slope(&self, column: usize) -> f64 {
         sum_of_products(&self.rows.columns[column], &self.terms.scores)
+    }
+
+    /// The scores are a multiple of the earlier ones, and a rest that Cauchy and Schwarz bound.
+    fn drift(&mut self) -> [f64; 2] {
+        let (scores, mut rest) =
+            (&self.terms.scores, std::mem::replace(&mut self.earlier, self.terms.scores.clone()));
+        let ratio = sum_of_products(scores, &rest) / sum_of_products(&rest, &rest);
+        rest.iter_mut().zip(scores).for_each(|(own, score)| *own = score - ratio * *own);
+        if ratio.is_finite() {
+            [ratio, self.longest * sum_of_products(&rest, &rest).sqrt()]
+        } else {
+            [0.0, f64::INFINITY]
+        }
     }
 
     fn curvature(&mut self, column: usize) -> f64 {

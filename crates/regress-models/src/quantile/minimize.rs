@@ -30,6 +30,9 @@ pub(super) struct Minimum {
 pub(super) struct Rows<'a> {
     pub(super) dense: &'a Dense,
     lengths: Vec<f64>,
+    /// As in [`Goal`].
+    total: Vec<f64>,
+    steepest: f64,
 }
 
 impl<'a> Rows<'a> {
@@ -39,14 +42,14 @@ impl<'a> Rows<'a> {
             lengths.iter_mut().zip(column).for_each(|(sum, value)| *sum += value * value);
         }
         lengths.iter_mut().for_each(|sum| *sum = sum.sqrt());
-        Self { dense, lengths }
+        let ones = dense.counted(&lengths, |_| 1.0);
+        let steepest = sum_of_products(&ones, &lengths) / (dense.columns.len() as f64).sqrt();
+        Self { dense, lengths, total: dense.products(&ones), steepest }
     }
 
     pub(super) fn minimum(&self, tau: f64) -> Result<Minimum, Error> {
         let (dense, width) = (self.dense, self.dense.columns.len());
-        let ones = dense.counted(&self.lengths, |_| 1.0);
-        let steepest = sum_of_products(&ones, &self.lengths) / (width as f64).sqrt();
-        let goal = Goal { tau, total: dense.products(&ones), steepest };
+        let goal = Goal { tau, total: self.total.clone(), steepest: self.steepest };
         let mut best = Minimum {
             coefficients: vec![0.0; width],
             residuals: dense.responses.clone(),
@@ -56,13 +59,15 @@ impl<'a> Rows<'a> {
         let mut spread_of_responses = 0.0;
 
         for (round, share) in MOVES.into_iter().enumerate() {
-            let sizes: Vec<f64> =
-                best.residuals.iter().filter(|own| **own != 0.0).map(|own| own.abs()).collect();
+            // Each stretch of rows gives its first residual that is not zero.
+            let stretches = best.residuals.chunks(dense.rows().div_ceil(500));
+            let sizes: Vec<f64> = stretches
+                .filter_map(|own| Some(own.iter().find(|own| **own != 0.0)?.abs()))
+                .collect();
             if sizes.is_empty() {
                 break;
             }
-            let typical =
-                median(spread(sizes.len(), 501).into_iter().map(|row| sizes[row]).collect(), None);
+            let typical = median(sizes, None);
             spread_of_responses = if round == 0 { typical } else { spread_of_responses };
             let mut moved = std::mem::take(&mut best.residuals);
             moved.iter_mut().for_each(|own| *own += share * typical * (random.f64() - 0.5));
@@ -108,10 +113,7 @@ impl<'a> Rows<'a> {
     /// The least vertex for some residuals, which become those from it. They may be `near` it already.
     fn vertex(&self, goal: &Goal, residuals: &mut Vec<f64>, is_near: bool) -> Option<Vertex> {
         let (dense, count, width) = (self.dense, residuals.len(), self.dense.columns.len());
-        let part = |rows: &[usize], residuals: &[f64]| Dense {
-            responses: rows.iter().map(|&row| residuals[row]).collect(),
-            ..dense.take(rows)
-        };
+        let part = |rows: &[usize], residuals: &[f64]| dense.take_with(rows, residuals);
         // The size at which the sample's error and the band of doubtful rows balance.
         let mut size = (((width + 1) * count) as f64).powf(2.0 / 3.0) as usize;
         let mut start = vec![0.0; width];

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dense::Dense;
 use crate::planes::{Plane, Planes};
+use crate::summary::residual_df;
 use crate::{Error, Fit, Fitted, IntervalKind, Model, Ols, Predictions, Residuals, Warning};
 
 /// Regression of one or several quantiles of the response. The fit is the exact minimizer, and holds
@@ -235,9 +236,7 @@ impl Fitted for Quantiles {
                 .numbers("loss", "Loss", Style::Estimate, fit.losses())
                 .text("errors", "", each.iter().map(|own| name(own.density))),
         ));
-        report
-            .sections
-            .push(Section::Statistics(vec![crate::summary::residual_df(fit.residual_df())]));
+        report.sections.push(Section::Statistics(vec![residual_df(fit.residual_df())]));
         report.notes.push(format!(
             "Standard errors are from {density}, and t tests are on {} df.",
             fit.residual_df()

@@ -4,14 +4,16 @@
 //! of those rows go, and moves along that edge to its lowest point, past any number of other rows
 //! (Barrodale and Roberts, 1973). No residual may be zero by a tie.
 
+use regress_linalg::vector::sum_of_products;
+
 use crate::dense::Dense;
 use crate::order::select;
 
 /// A slope below this share of the most that an edge could have is zero.
 const FLAT: f64 = 1e-13;
 
-/// A row that moves by less than this share of the greatest move does not move.
-const STILL: f64 = 1e-11;
+/// A row that moves by less than this share of the length of all the moves does not move.
+const STILL: f64 = 1e-12;
 
 pub(super) struct Vertex {
     /// The coefficients.
@@ -54,6 +56,8 @@ struct Simplex<'a> {
     pull: Vec<f64>,
     /// The step to each row that an edge crosses, what that adds to the slope, and the row.
     crossings: Vec<(f64, f64, usize)>,
+    /// About how far the latest steps moved the fit.
+    stride: f64,
 }
 
 impl Goal {
@@ -79,6 +83,7 @@ impl Goal {
             sides: rows.responses.iter().map(|residual| residual.signum()).collect(),
             pull: Vec::new(),
             crossings: Vec::new(),
+            stride: f64::INFINITY,
         };
         simplex.refresh(others);
         for edge in 0..width {
@@ -152,21 +157,27 @@ impl Simplex<'_> {
     fn pivot(&mut self, edge: usize, sign: f64, fall: f64) -> bool {
         let (rows, mut moves) = (self.rows, vec![0.0; self.residuals.len()]);
         rows.add(&mut moves, sign, &self.edges[edge].direction);
-        let still = STILL
-            * regress_linalg::Survey::of(&moves).map_or(0.0, |own| own.greatest.max(-own.least));
-        // Half of the rows are crossed, at random, so they are kept without a branch.
-        self.crossings.resize(moves.len() + 1, (0.0, 0.0, 0));
-        let mut count = 0;
-        for (row, ((change, side), residual)) in
-            moves.iter().zip(&self.sides).zip(&self.residuals).enumerate()
-        {
-            self.crossings[count] = (residual / change, change.abs() * rows.count(row), row);
-            count += usize::from(change * side > still);
-        }
-        let Some(last) = nearest(&mut self.crossings[..count], fall) else { return false };
-        let (step, _, entering) = self.crossings[last];
+        let length = sum_of_products(&moves, &moves).sqrt();
+        // A step is seldom much longer than the one before, so the rows beyond that are looked at only if need be.
+        let mut limits = [3.0, 30.0, 1000.0, f64::INFINITY]
+            .into_iter()
+            .map(|factor| factor * self.stride / length);
+        let found = limits.find_map(|limit| {
+            self.crossings.clear();
+            for (row, ((change, side), residual)) in
+                moves.iter().zip(&self.sides).zip(&self.residuals).enumerate()
+            {
+                if (residual * side < limit * (change * side)) & (change * side > STILL * length) {
+                    self.crossings.push((residual / change, change.abs() * rows.count(row), row));
+                }
+            }
+            select(&mut self.crossings, fall, |own| own.0, |own| own.1)
+        });
+        let Some(last) = found else { return false };
+        let (step, entering) = (self.crossings[last].0.max(0.0), self.crossings[last].2);
+        self.stride =
+            (step * length).max(self.stride.min(1e3 * step * length) / 2.0).max(f64::MIN_POSITIVE);
 
-        let step = step.max(0.0);
         self.residuals
             .iter_mut()
             .zip(&moves)
@@ -207,27 +218,4 @@ impl Simplex<'_> {
             .for_each(|(pull, column)| *pull += change * column[row]);
         self.sides[row] = side;
     }
-}
-
-/// Selects the crossing that uses up a fall. Few come before it, so a sample first sets most aside.
-fn nearest(crossings: &mut [(f64, f64, usize)], fall: f64) -> Option<usize> {
-    const STRIDE: usize = 32;
-    let mut end = crossings.len();
-    if end > STRIDE * STRIDE / 4 {
-        let mut sample: Vec<_> = crossings.iter().step_by(STRIDE).copied().collect();
-        let mean = sample.iter().map(|own| own.1).sum::<f64>() / sample.len() as f64;
-        if let Some(place) =
-            select(&mut sample, 2.0 * fall / STRIDE as f64 + 2.0 * mean, |own| own.0, |own| own.1)
-        {
-            let (mut count, mut weight) = (0, 0.0);
-            for own in 0..crossings.len() {
-                if crossings[own].0 <= sample[place].0 {
-                    crossings.swap(count, own);
-                    (count, weight) = (count + 1, weight + crossings[count].1);
-                }
-            }
-            end = if weight > fall * (1.0 + 1e-9) { count } else { end };
-        }
-    }
-    select(&mut crossings[..end], fall, |own| own.0, |own| own.1)
 }

@@ -8,7 +8,7 @@ use regress_linalg::{Basis, Decomposition, Precision};
 
 use super::loss::{Loss, Scale};
 use super::reweigh::{Estimate, SETTLED};
-use super::search::{Cells, least_squares, s_estimate};
+use super::search::{Cells, s_estimate};
 use super::{DISCOUNTED, MOST_STEPS, Resistant, Robust, errors};
 use crate::dense::{Dense, append};
 use crate::order::median;
@@ -30,8 +30,12 @@ impl Robust {
             return Err(Error::NoCoefficients);
         }
         let own = linear.solution().basis();
-        let basis = if self.psi.is_none() { tempered(&linear, data)? } else { None }
-            .map_or(own.clone(), Arc::new);
+        let basis = if self.psi.is_none() && linear.residual_variation().df > 0.0 {
+            tempered(&linear, data)?
+        } else {
+            None
+        }
+        .map_or(own.clone(), Arc::new);
         let (dense, mut cells) = Dense::read(&linear, data, (&basis, f64::sqrt), |rows| {
             let mut cells = if self.psi.is_none() { cells_of(&design, rows) } else { Vec::new() };
             cells.push(rows.indexes().collect());
@@ -39,13 +43,18 @@ impl Robust {
         })?;
         let indexes = cells.pop().unwrap_or_default();
 
+        // In least squares' own basis, its coefficients are the columns' products with the response.
+        let least_squares = || {
+            let counted = dense.counted(&dense.responses, |own| own);
+            Estimate::at(&dense, dense.products(&counted), Scale::Median, f64::NAN)
+        };
         let is_saturated = linear.residual_variation().df == 0.0;
         let (fit, root) = match self.psi {
             _ if is_saturated => {
-                (Estimate { scale: 0.0, has_converged: true, ..least_squares(&dense) }, None)
+                (Estimate { scale: 0.0, has_converged: true, ..least_squares() }, None)
             }
             Some(psi) => {
-                let fit = least_squares(&dense).reweighed(
+                let fit = least_squares().reweighed(
                     &dense,
                     (Loss::of(psi), Scale::Median),
                     MOST_STEPS,

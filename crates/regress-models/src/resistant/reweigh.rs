@@ -13,9 +13,8 @@ use crate::dense::Dense;
 /// A fit has converged when a step moves it, and its scale, by this share of the scale.
 pub(super) const SETTLED: f64 = 1e-12;
 
-/// Steps of these shares of the scale are near enough for Newton's length, and for an old factor.
+/// A step of this share of the scale is near enough for Newton's length, and for an old factor.
 const NEAR: f64 = 0.05;
-const NEARER: f64 = 0.005;
 
 /// A column within this share of its length from the others has no weight left to move by.
 const DEPENDENT: f64 = 1e-10;
@@ -112,7 +111,7 @@ impl Estimate {
         most: usize,
         settled: f64,
     ) -> Self {
-        /// Steps between looks for an exact fit, while the scale keeps falling.
+        /// Steps between fresh factors, and between looks for an exact fit while the scale keeps falling.
         const PATIENCE: usize = 16;
         let (mut weighted, mut size, mut earlier_scale) = (None, f64::INFINITY, self.scale);
         for count in 1..=most {
@@ -120,15 +119,20 @@ impl Estimate {
                 break;
             }
             let (scale, rate) = (self.scale, self.scale.recip());
-            let weights = dense.counted(&self.residuals, |own| loss.weight(own * rate));
             let factor = weighted
                 .take()
-                .filter(|_| size < NEARER)
-                .unwrap_or_else(|| Weighted::new(dense, &weights));
-            let gradient = dense.products(&product(&weights, &self.residuals));
+                .filter(|_| size < NEAR && count % PATIENCE != 0)
+                .unwrap_or_else(|| {
+                    Weighted::new(
+                        dense,
+                        &dense.counted(&self.residuals, |own| loss.weight(own * rate)),
+                    )
+                });
+            let gradient = dense
+                .products(&dense.counted(&self.residuals, |own| own * loss.weight(own * rate)));
             let step = factor.solve(&gradient);
             let fall = sum_of_products(&step, &gradient);
-            (weighted, size) = (Some(factor), (fall.abs() / sum(&weights)).sqrt() * rate);
+            (weighted, size) = (Some(factor), (fall.abs() / dense.observations()).sqrt() * rate);
             let length = if size < NEAR {
                 self.newtons_length(dense, loss, (&step, fall), size)
             } else {
@@ -162,8 +166,9 @@ impl Estimate {
         /// Below this size the loss changes by less than its rounding, and is quadratic anyway.
         const UNSEEN: f64 = 1e-5;
         let (rate, moves) = (self.scale.recip(), dense.fitted(step));
-        let slopes = dense.counted(&self.residuals, |own| loss.slope(own * rate));
-        let length = fall / sum_of_products(&product(&slopes, &moves), &moves);
+        let mut curved = dense.counted(&self.residuals, |own| loss.slope(own * rate));
+        curved.iter_mut().zip(&moves).for_each(|(slope, change)| *slope *= change);
+        let length = fall / sum_of_products(&curved, &moves);
         if !(0.5..50.0).contains(&length) {
             return 1.0;
         }

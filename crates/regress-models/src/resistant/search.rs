@@ -67,14 +67,11 @@ pub(super) fn s_estimate(dense: &Dense, cells: &Cells, seed: u64) -> Estimate {
     best.swap_remove(0)
 }
 
-/// Least squares.
-pub(super) fn least_squares(dense: &Dense) -> Estimate {
-    let zero = Estimate::at(dense, vec![0.0; dense.columns.len()], Scale::Fixed(1.0), f64::NAN);
-    zero.moved(dense, (&dense.responses, &dense.counted(&dense.responses, |_| 1.0)), Scale::Median)
-}
-
 fn huber(dense: &Dense) -> Estimate {
-    least_squares(dense).reweighed(dense, (Loss::of(Psi::Huber), Scale::Median), 50, 1e-3)
+    let zero = Estimate::at(dense, vec![0.0; dense.columns.len()], Scale::Fixed(1.0), f64::NAN);
+    let ones = dense.counted(&dense.responses, |_| 1.0);
+    let least_squares = zero.moved(dense, (&dense.responses, &ones), Scale::Median);
+    least_squares.reweighed(dense, (Loss::of(Psi::Huber), Scale::Median), 50, 1e-3)
 }
 
 /// The fit through rows drawn at random that is nearest to some coefficients, and how many rows it took.

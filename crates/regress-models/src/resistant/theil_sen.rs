@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use regress_data::Source;
 use regress_formula::{Coordinate, DesignSpec, Encoded, Weights};
-use regress_inference::report::{Property, Report};
+use regress_inference::report::{Property, Report, Section};
 use regress_inference::{Distribution, Estimates, Interval, Level};
 use regress_linalg::Precision;
 use serde::{Deserialize, Serialize};
 
 use super::pairs::Pairs;
 use crate::order::median;
+use crate::summary::residual_df;
 use crate::{Error, Fit, Fitted, IntervalKind, Model, Ols, Prediction, Predictions, Residuals};
 
 /// The line whose slope is the median of the slopes of all pairs of rows, for one predictor. Up to 29%
@@ -161,6 +162,7 @@ impl Fitted for MedianSlope {
         report.title = format!("Robust regression (Theil-Sen): {}", fit.formula());
         report.properties[0].1 = Property::Text("robust".to_owned());
         report.properties.push(("method", Property::Text(Self::KIND.to_owned())));
+        report.sections.push(Section::Statistics(vec![residual_df(fit.sample.observations - 2.0)]));
         let own = fit.parameters.level();
         let scaled = if own == level { String::new() } else { format!(", scaled from {own}") };
         report.notes.push(format!(
