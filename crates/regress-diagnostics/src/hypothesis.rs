@@ -3,7 +3,7 @@
 use regress_formula::Quantity;
 use regress_inference::report::{Report, ResultTable, Section, Statistic, Style};
 use regress_inference::{Estimates, Level, Test};
-use regress_models::{AnyFit, Error};
+use regress_models::{AnyFit, Error, Shrunk};
 
 /// Some functions of a fit's coefficients. An equality stands for the difference of its sides.
 #[derive(Clone, Debug)]
@@ -17,6 +17,9 @@ impl Hypothesis {
         /// No more than a model may have coefficients.
         const MOST_QUANTITIES: usize = regress_formula::MOST_COLUMNS;
         let own = fit.estimates();
+        if let AnyFit::Shrunk(_) = fit {
+            return Err(Shrunk::NO_INFERENCE);
+        }
         let quantities = Quantity::list(text, own.names(), own.values())?;
         if quantities.len() > MOST_QUANTITIES {
             return Err(Error::Unsupported("a hypothesis may have 5,000 parts"));

@@ -180,8 +180,9 @@ fn unit(place: usize) -> Vec<Extended> {
     (0..=place).map(|other| f64::from(other == place).into()).collect()
 }
 
-pub(crate) const NO_SCORES: Error =
-    Error::Unsupported("this needs each row's scores, which this model does not have");
+pub(crate) const NO_SCORES: Error = Error::Unsupported(
+    "this needs each row's scores, which this model does not have\n  help: ask it of a linear or a generalized linear fit of the same formula; for other standard errors, try the bootstrap",
+);
 
 impl<T: Fitted> Fit<T> {
     /// The curvature of the fit. It stays the same under a robust covariance.

@@ -64,7 +64,7 @@ pub trait Fitted: Sized + Sync {
 
     #[doc(hidden)]
     fn means(_: &Fit<Self>, _: &Encoded<'_>) -> Result<Vec<Mean>, Error> {
-        Err(Error::Unsupported("this model predicts no mean"))
+        Err(Error::Unsupported("this model has no marginal effects"))
     }
 
     /// The layout of the [regressors](Fit::regressors), unless they are the design's columns.

@@ -14,6 +14,7 @@
 
 mod any_fit;
 mod categorical;
+mod cells;
 mod correlation;
 mod curved;
 mod custom;

@@ -10,7 +10,7 @@ pub use cross_validation::CrossValidation;
 use rayon::prelude::*;
 use regress_data::{Source, Table};
 use regress_formula::Weights;
-use regress_models::{AnyFit, Covariance, Error, cluster_codes};
+use regress_models::{AnyFit, Covariance, Error, Shrunk, cluster_codes};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// The settings that the bootstrap and cross-validation share. Results depend on the seed, and not
@@ -67,6 +67,9 @@ impl<'a> Units<'a> {
     fn new(fit: &'a AnyFit, data: &dyn Source) -> Result<Self, Error> {
         /// A list of this many observations takes 200 MB.
         const MOST_OBSERVATIONS: usize = 50_000_000;
+        if let AnyFit::Shrunk(_) = fit {
+            return Err(Shrunk::NO_INFERENCE);
+        }
         if fit.observations() > MOST_OBSERVATIONS {
             return Err(Error::Unsupported("resampling is limited to 50 million observations"));
         }

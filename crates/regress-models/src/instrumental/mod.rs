@@ -111,7 +111,9 @@ impl Model for TwoStage {
         let (total_squares, observations) =
             (linear.anova().total().squares, linear.sample.observations);
         let is_of_predictors = |warning: &&Warning| match warning {
-            Warning::Aliased { column, .. } => design.names()[..width].contains(column),
+            Warning::Aliased { column, .. } => {
+                (0..width).any(|place| own.is_aliased(place) && design.names()[place] == *column)
+            }
             other => !matches!(other, Warning::ExactFit | Warning::Saturated),
         };
         let mut warnings: Vec<_> =
@@ -120,6 +122,7 @@ impl Model for TwoStage {
             evidence.residual_squares = 0.0;
             warnings.push(Warning::ExactFit);
         }
+        warnings.dedup();
         let statistic = evidence.cragg_donald(observations);
         warnings.extend((statistic < WEAK).then_some(Warning::WeakInstruments { statistic }));
         let fitted = Instrumented {

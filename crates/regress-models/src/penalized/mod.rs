@@ -235,6 +235,11 @@ pub struct Shrunk {
 }
 
 impl Shrunk {
+    /// What a test or a resample of such a fit gives.
+    pub const NO_INFERENCE: Error = Error::Unsupported(
+        "a penalized fit is biased by design, so it has no tests, and resampling gives no valid interval",
+    );
+
     /// A step's coefficients for the columns as they are.
     fn coefficients(&self, step: &Step) -> Vec<f64> {
         let mut coefficients = step.coefficients.clone();
@@ -314,8 +319,6 @@ impl Fitted for Shrunk {
     }
 
     fn refit(_: &Fit<Self>, _: &dyn Source) -> Result<Fit<Self>, Error> {
-        Err(Error::Unsupported(
-            "resampling a penalized fit does not show its bias, so it gives no valid interval",
-        ))
+        Err(Self::NO_INFERENCE)
     }
 }

@@ -1,5 +1,6 @@
 //! The covariance of quantile fits: τ(1 − τ)·H⁻¹JH⁻¹, where J = X′X, and H weighs each row by the
 //! density of its response at the quantile. The methods differ in how they estimate that density.
+//! The `rare` rows, whose levels have too few to show their own, get that of all the rows.
 
 use std::fmt;
 
@@ -45,18 +46,32 @@ pub(super) fn bandwidth(tau: f64, observations: f64) -> f64 {
     width
 }
 
-/// Each row's count times its density, which is zero where the two fits meet or cross.
-pub(super) fn by_difference(dense: &Dense, [below, above]: [&Minimum; 2], width: f64) -> Vec<f64> {
+/// Each row's count times its density, which is zero where the two fits meet or cross. Near such rows
+/// it is far too high, so there is none if they are many.
+pub(super) fn by_difference(
+    dense: &Dense,
+    [below, above]: [&Minimum; 2],
+    width: f64,
+    rare: &[usize],
+) -> Option<Vec<f64>> {
     /// A distance below this share of the mean one is the rounding of fits that share a row.
     const MET: f64 = 1e-9;
-    let distances: Vec<f64> =
+    const MANY: f64 = 0.05;
+    let mut distances: Vec<f64> =
         below.residuals.iter().zip(&above.residuals).map(|(below, above)| below - above).collect();
-    let least = MET * sum(&distances).abs() / distances.len() as f64;
-    dense
-        .counted(&distances, |distance| if distance > least { 2.0 * width / distance } else { 0.0 })
+    let mean = sum(&dense.counted(&distances, |own| own)) / dense.observations();
+    rare.iter().for_each(|&row| distances[row] = mean);
+    let least = MET * mean.abs();
+    let crossed = sum(&dense.counted(&distances, |own| f64::from(own <= least)));
+    (crossed <= dense.columns.len() as f64 + MANY * dense.observations()).then(|| {
+        dense.counted(
+            &distances,
+            |distance| if distance > least { 2.0 * width / distance } else { 0.0 },
+        )
+    })
 }
 
-pub(super) fn by_kernel(dense: &Dense, residuals: &[f64], tau: f64) -> Vec<f64> {
+pub(super) fn by_kernel(dense: &Dense, residuals: &[f64], tau: f64, rare: &[usize]) -> Vec<f64> {
     /// The interquartile range of a standard normal, to the digits that quantreg uses.
     const NORMAL_RANGE: f64 = 1.34;
     let observations = dense.observations();
@@ -69,9 +84,12 @@ pub(super) fn by_kernel(dense: &Dense, residuals: &[f64], tau: f64) -> Vec<f64> 
     let [low, high] = [-1.0, 1.0]
         .map(|side| Distribution::Normal.lower_quantile(tau + side * bandwidth(tau, observations)));
     let rate = ((high - low) * scale).recip();
-    dense.counted(residuals, |own| {
+    let mut densities = dense.counted(residuals, |own| {
         rate * exp_or_zero(-(own * rate).powi(2) / 2.0) / std::f64::consts::TAU.sqrt()
-    })
+    });
+    let mean = sum(&densities) / observations;
+    rare.iter().for_each(|&row| densities[row] = dense.count(row) * mean);
+    densities
 }
 
 /// H⁻¹ times a root of J, unless the rows that have a density leave some coefficient open.

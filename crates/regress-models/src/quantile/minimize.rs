@@ -121,8 +121,8 @@ impl<'a> Rows<'a> {
             size = count;
         } else if !is_near {
             let sample = part(&spread(count, size), residuals);
-            start =
-                Rows::new(&sample).vertex(goal, &mut sample.responses.clone(), false)?.coefficients;
+            let guide = Rows::new(&sample).vertex(goal, &mut sample.responses.clone(), false);
+            start = guide.map_or(start, |own| own.coefficients);
             dense.add(residuals, -1.0, &start);
         }
 

@@ -17,6 +17,7 @@ use regress_linalg::vector::sum;
 use regress_linalg::{Gram, symmetric};
 use serde::{Deserialize, Serialize};
 
+use crate::cells::{Cells, cells_of, in_rare_cells};
 use crate::dense::Dense;
 use crate::planes::{Plane, Planes};
 use crate::summary::residual_df;
@@ -72,9 +73,16 @@ impl Quantile {
     }
 
     /// One quantile's minimum, and H⁻¹ times the root of J with the method that gave it.
-    fn one(&self, rows: &Rows<'_>, tau: f64, root: &[Vec<f64>]) -> Result<One, Error> {
+    fn one(
+        &self,
+        (rows, cells): (&Rows<'_>, &Cells),
+        tau: f64,
+        root: &[Vec<f64>],
+    ) -> Result<One, Error> {
         /// From so many rows, the three fits are worth a thread each.
         const MANY_ROWS: usize = 2000;
+        /// A level shows its own density if so many of its rows lie between the two outer fits.
+        const BETWEEN: f64 = 5.0;
         let (dense, width) = (rows.dense, errors::bandwidth(tau, rows.dense.observations()));
         let taus =
             &[tau, tau - width, tau + width][..if self.density == Density::Kernel { 1 } else { 3 }];
@@ -83,17 +91,17 @@ impl Quantile {
             _ => taus.par_iter().map(|&tau| rows.minimum(tau)).collect(),
         };
         let mut fits = fits?;
-        let by_difference = match &fits[..] {
-            [_, below, above] => {
-                errors::spread(dense, &errors::by_difference(dense, [below, above], width), root)
-            }
+        let rare = in_rare_cells(dense, cells, BETWEEN / (2.0 * width));
+        let densities = match &fits[..] {
+            [_, below, above] => errors::by_difference(dense, [below, above], width, &rare),
             _ => None,
         };
+        let by_difference = densities.and_then(|own| errors::spread(dense, &own, root));
         let minimum = fits.swap_remove(0);
         // Tied responses can make the two fits meet at every row of a level.
         let density = if by_difference.is_some() { Density::Difference } else { Density::Kernel };
         let spread = by_difference.or_else(|| {
-            errors::spread(dense, &errors::by_kernel(dense, &minimum.residuals, tau), root)
+            errors::spread(dense, &errors::by_kernel(dense, &minimum.residuals, tau, &rare), root)
         });
         Ok(One { minimum, density, spread })
     }
@@ -128,8 +136,8 @@ impl Model for Quantile {
         self.check(&design)?;
         let linear = Ols::new().fit_design(design.clone(), data)?;
         let basis = linear.solution().basis().clone();
-        let (dense, _) =
-            Dense::read::<()>(&linear, data, (&basis, |weight| weight), |_| Vec::new())?;
+        let (dense, cells) =
+            Dense::read(&linear, data, (&basis, |weight| weight), |rows| cells_of(&design, rows))?;
         let (rows, rank, observations) =
             (Rows::new(&dense), basis.rank() as f64, linear.sample.observations);
         if rank == 0.0 {
@@ -144,7 +152,7 @@ impl Model for Quantile {
         let (mut warnings, mut planes, mut each) =
             (linear.warnings().to_vec(), Vec::new(), Vec::new());
         for (&tau, signs) in self.taus.iter().zip(&signs) {
-            let One { minimum, density, spread } = self.one(&rows, tau, &root)?;
+            let One { minimum, density, spread } = self.one((&rows, &cells), tau, &root)?;
             let loss =
                 sum(&dense.counted(&minimum.residuals, |own| own * (tau - f64::from(own < 0.0))));
             let spread = if loss == 0.0 {
@@ -243,7 +251,10 @@ impl Fitted for Quantiles {
         ));
         let others = each.iter().filter(|own| own.density != *density && own.loss > 0.0);
         report.notes.extend(others.map(|own| {
-            format!("At {}, the fits on each side meet, so they are from {}.", own.tau, own.density)
+            format!(
+                "At {}, the fits on each side meet or cross, so they are from {}.",
+                own.tau, own.density
+            )
         }));
     }
 

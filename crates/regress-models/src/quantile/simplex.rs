@@ -15,6 +15,9 @@ const FLAT: f64 = 1e-13;
 /// A row that moves by less than this share of the length of all the moves does not move.
 const STILL: f64 = 1e-12;
 
+/// Moves below this share of what the columns could make are rounding: the rows lack a level.
+const UNSPANNED: f64 = 1e-11;
+
 pub(super) struct Vertex {
     /// The coefficients.
     pub(super) coefficients: Vec<f64>,
@@ -58,6 +61,8 @@ struct Simplex<'a> {
     crossings: Vec<(f64, f64, usize)>,
     /// About how far the latest steps moved the fit.
     stride: f64,
+    /// The length of the longest column.
+    size: f64,
 }
 
 impl Goal {
@@ -84,6 +89,12 @@ impl Goal {
             pull: Vec::new(),
             crossings: Vec::new(),
             stride: f64::INFINITY,
+            size: rows
+                .columns
+                .iter()
+                .map(|own| sum_of_products(own, own))
+                .fold(0.0, f64::max)
+                .sqrt(),
         };
         simplex.refresh(others);
         for edge in 0..width {
@@ -157,7 +168,11 @@ impl Simplex<'_> {
     fn pivot(&mut self, edge: usize, sign: f64, fall: f64) -> bool {
         let (rows, mut moves) = (self.rows, vec![0.0; self.residuals.len()]);
         rows.add(&mut moves, sign, &self.edges[edge].direction);
-        let length = sum_of_products(&moves, &moves).sqrt();
+        let (length, direction) =
+            (sum_of_products(&moves, &moves).sqrt(), &self.edges[edge].direction);
+        if length <= UNSPANNED * self.size * dot(direction, direction).sqrt() {
+            return false;
+        }
         // A step is seldom much longer than the one before, so the rows beyond that are looked at only if need be.
         let mut limits = [3.0, 30.0, 1000.0, f64::INFINITY]
             .into_iter()

@@ -5,6 +5,7 @@ use regress_linalg::{Gram, symmetric};
 
 use super::loss::Loss;
 use super::reweigh::Estimate;
+use crate::cells::{Cells, in_rare_cells};
 use crate::dense::Dense;
 
 type Matrix = Vec<Vec<f64>>;
@@ -43,7 +44,12 @@ pub(super) fn of_m(dense: &Dense, loss: Loss, fit: &Estimate) -> Option<Matrix> 
 /// A root of the sandwich of Croux, Dhaene and Hoorelbeke (2003), which allows for unequal variances,
 /// and for the scale being estimated. A row moves the estimate by A·ψx − a·(χ − ½), where χ is its
 /// share in the scale's equation.
-pub(super) fn of_mm(dense: &Dense, fit: &Estimate, first: &Estimate) -> Option<Matrix> {
+pub(super) fn of_mm(
+    dense: &Dense,
+    cells: &Cells,
+    fit: &Estimate,
+    first: &Estimate,
+) -> Option<Matrix> {
     let (loss, count) = (Loss::OF_MM, dense.observations());
     let gram = |weights: &[f64]| Gram::of(&dense.columns, Some(weights)).into_rows();
     let [mut curvature, negative] =
@@ -65,7 +71,8 @@ pub(super) fn of_mm(dense: &Dense, fit: &Estimate, first: &Estimate) -> Option<M
         .enumerate()
         .map(|(row, (pull, share))| pull * share / dense.count(row));
     let crossed = times(&bread, &dense.products(&both.collect::<Vec<_>>()));
-    let meat = gram(&squared_pulls(dense, fit, &gram(&fit.each(dense, |u| loss.weight(u))))?);
+    let meat =
+        gram(&squared_pulls(dense, cells, fit, &gram(&fit.each(dense, |u| loss.weight(u))))?);
     let halves: Matrix = bread.iter().map(|row| times(&meat, row)).collect();
 
     // The paper takes the mean share to be a half. In a small sample that can leave a variance
@@ -84,10 +91,15 @@ pub(super) fn of_mm(dense: &Dense, fit: &Estimate, first: &Estimate) -> Option<M
     Some(symmetric::root(&own.unwrap_or_else(|| covariance(sum(&shares) / count))))
 }
 
-/// Each row's count times ψ². The fit all but passes through a row of high leverage, such as one of a
-/// rare level, and would hide its error. Such a row gets that share of the others' mean square.
-fn squared_pulls(dense: &Dense, fit: &Estimate, weighted: &Matrix) -> Option<Vec<f64>> {
-    /// About that of a level of two rows.
+/// Each row's count times ψ². The fit all but passes through a row of high leverage, and would hide its
+/// error, so such a row adds that share of the mean square. A row of a rare level has that mean instead.
+fn squared_pulls(
+    dense: &Dense,
+    cells: &Cells,
+    fit: &Estimate,
+    weighted: &Matrix,
+) -> Option<Vec<f64>> {
+    const RARE: f64 = 10.0;
     const HIGH: f64 = 0.45;
     let mut squares = fit.each(dense, |u| (u * Loss::OF_MM.weight(u)).powi(2));
     let mean = sum(&squares) / (dense.observations() - dense.columns.len() as f64);
@@ -100,6 +112,12 @@ fn squared_pulls(dense: &Dense, fit: &Estimate, weighted: &Matrix) -> Option<Vec
         let (own, weight) = (dense.row(row), Loss::OF_MM.weight(fit.residuals[row] / fit.scale));
         let leverage = weight * sum_of_products(&own, &times(&inverse, &own));
         squares[row] += if leverage > HIGH { dense.count(row) * leverage * mean } else { 0.0 };
+    }
+    let weight = |row: usize| dense.count(row) * Loss::OF_MM.weight(fit.residuals[row] / fit.scale);
+    let rare = in_rare_cells(dense, cells, RARE);
+    if !rare.is_empty() {
+        let rate = mean * dense.observations() / sum(&fit.each(dense, |u| Loss::OF_MM.weight(u)));
+        rare.into_iter().for_each(|row| squares[row] = rate * weight(row));
     }
     Some(squares)
 }

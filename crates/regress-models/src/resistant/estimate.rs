@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use regress_data::Source;
-use regress_formula::{DesignSpec, Encoded, Purpose, Reader};
+use regress_formula::{DesignSpec, Purpose, Reader};
 use regress_linalg::{Basis, Decomposition, Precision};
 
 use super::loss::{Loss, Scale};
 use super::reweigh::{Estimate, SETTLED};
-use super::search::{Cells, s_estimate};
+use super::search::s_estimate;
 use super::{DISCOUNTED, MOST_STEPS, Resistant, Robust, errors};
+use crate::cells::cells_of;
 use crate::dense::{Dense, append};
 use crate::order::median;
 use crate::planes::{Plane, Planes};
@@ -72,8 +73,9 @@ impl Robust {
                     MOST_STEPS * usize::from(first.scale > 0.0),
                     SETTLED,
                 );
-                let root =
-                    (first.scale > 0.0).then(|| errors::of_mm(&dense, &fit, &first)).flatten();
+                let root = (first.scale > 0.0)
+                    .then(|| errors::of_mm(&dense, &cells, &fit, &first))
+                    .flatten();
                 (Estimate { has_converged: fit.has_converged && first.has_converged, ..fit }, root)
             }
         };
@@ -122,30 +124,6 @@ fn rounding(dense: &Dense, fit: &Estimate) -> f64 {
     let typical =
         median(fit.residuals.iter().map(|own| own.abs()).collect(), dense.counts.as_deref());
     1000.0 * dense.rounding.max(typical)
-}
-
-/// The cells of a block's rows. Those of a reference level are in cell 0.
-fn cells_of(design: &DesignSpec, rows: &Encoded<'_>) -> Cells {
-    let of_term = |columns: std::ops::Range<usize>| {
-        let mut cells = vec![0; rows.block.rows];
-        for (cell, place) in
-            (1..).zip(columns.clone().filter_map(|column| design.layout().dense_place(column)))
-        {
-            let values = cells.iter_mut().zip(rows.block.dense[place].rounded());
-            values.filter(|(_, value)| **value != 0.0).for_each(|(own, _)| *own = cell);
-        }
-        for indicator in &rows.block.sparse {
-            let own = cells.iter_mut().zip(indicator.columns.iter().map(|&column| column as usize));
-            own.filter(|(_, column)| columns.contains(column))
-                .for_each(|(own, column)| *own = 1 + column - columns.start);
-        }
-        cells
-    };
-    design
-        .terms()
-        .filter(|(_, term)| term.is_categorical)
-        .map(|(_, term)| of_term(term.columns.clone()))
-        .collect()
 }
 
 /// A basis in which rows that are very far out have little weight, if there are such rows. Centring on

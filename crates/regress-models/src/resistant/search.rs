@@ -10,6 +10,7 @@ use regress_linalg::vector::sum_of_products;
 
 use super::loss::{Loss, Psi, Scale};
 use super::reweigh::{Estimate, SETTLED};
+use crate::cells::Cells;
 use crate::dense::Dense;
 use crate::order::{select, spread};
 
@@ -23,9 +24,6 @@ const FOLLOWED: [usize; 2] = [10, 2];
 
 /// A row within this share of its length from those drawn before adds nothing to them.
 const DEPENDENT: f64 = 1e-8;
-
-/// The cell that each row has in each term of factors.
-pub(super) type Cells = Vec<Vec<usize>>;
 
 pub(super) fn s_estimate(dense: &Dense, cells: &Cells, seed: u64) -> Estimate {
     let width = dense.columns.len();

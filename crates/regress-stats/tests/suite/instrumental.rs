@@ -86,6 +86,7 @@ fn redundant_columns_change_nothing_and_mistakes_are_named() {
     close("errors", &repeated.estimates().std_errors()[..3], plain.estimates().std_errors(), 1e-10);
     close("Sargan", &[repeated.sargan().p_value()], &[plain.sargan().p_value()], 1e-10);
     assert_eq!(repeated.warnings().len(), 1);
+    assert_eq!(fit("packs ~ price + income:year | tax + income * year").unwrap().warnings(), []);
     for (formula, words) in [
         ("packs ~ price + income | tax", "2 endogenous columns and 1 further"),
         ("packs ~ price | price + tax", "least squares"),

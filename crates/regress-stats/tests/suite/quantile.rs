@@ -159,3 +159,28 @@ fn ties_and_several_minima_are_pointed_out() {
             && tied.estimates().std_errors()[1] > 0.0
     );
 }
+
+/// Of 100 seeded sets in which a level of so many rows has no effect, the number in which it is found to.
+pub(crate) fn false_effects<M: Model>(model: &M, rows: usize, level: usize) -> usize {
+    let is_found = |&seed: &u64| {
+        let random = &mut Rng::with_seed(seed);
+        let x: Vec<f64> = (0..rows).map(|_| normal(random)).collect();
+        let y: Vec<f64> = x.iter().map(|x| x + normal(random)).collect();
+        let data = table(&[("x", &x), ("y", &y)])
+            .with("g", (0..rows).map(|row| if row < level { "b" } else { "a" }))
+            .unwrap();
+        model.fit("y ~ x + g", &data).unwrap().coefficient("gb").unwrap().p_value() < 0.05
+    };
+    (0..100).filter(is_found).count()
+}
+
+#[test]
+fn rare_levels_are_fitted_and_get_honest_errors() {
+    for (level, density) in [1, 3, 5, 10, 20]
+        .into_iter()
+        .flat_map(|level| [(level, Density::Difference), (level, Density::Kernel)])
+    {
+        let found = false_effects(&Quantile::median().density(density), 2000, level);
+        assert!(found <= 11, "{found} with {level} rows by {density}");
+    }
+}

@@ -79,6 +79,10 @@ fn mm_fits_rare_levels_and_gives_them_honest_errors() {
         assert!((0..rows).all(|row| (weights[row] == 0.0) == is_bad(row)), "seed {seed}");
         assert!(fit.coefficient("factor(g)40").unwrap().std_error() > 0.2);
     }
+    for level in [2, 3, 5] {
+        let found = crate::quantile::false_effects(&Robust::mm(), 100, level);
+        assert!(found <= 11, "{found} with {level} rows");
+    }
 }
 
 #[test]
