@@ -176,9 +176,13 @@ impl Model for Penalized {
         } else {
             let (rows, standard, tally, cloud) = rows::read(&design, data, self.family, folds)?;
             let (weights, is_wide) = (rows.weights(), tally.used <= width);
-            let path = self.checked(&design, &standard, weights.len(), |unit| {
-                self.path((unit, is_wide), &weights, |fold| rows.without(fold))
-            })?;
+            let path =
+                self.checked(&design, &standard, weights.len(), |unit| match rows.is_tall() {
+                    true => {
+                        self.path((unit, is_wide), &weights, |fold| rows.without(fold).summed())
+                    }
+                    false => self.path((unit, is_wide), &weights, |fold| rows.without(fold)),
+                })?;
             (path, standard, tally, cloud, weights.len())
         };
 

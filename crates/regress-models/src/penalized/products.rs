@@ -116,11 +116,12 @@ impl Sums {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Quadratic<'a> {
     /// The mean products of the training rows, and the sums of the others.
-    products: Matrix,
+    pub(super) products: Matrix,
     held: Option<&'a Matrix>,
-    slopes: Vec<f64>,
+    pub(super) slopes: Vec<f64>,
 }
 
 /// The products of the residuals with each column, and half of their mean square.

@@ -3,10 +3,11 @@
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, Tally};
 use regress_linalg::vector::{add_combination, sum, sum_of_products, vectorized};
-use regress_linalg::{Cloud, CrossProducts, Precision};
+use regress_linalg::{Cloud, CrossProducts, Gram, Precision};
 
 use super::descent::Loss;
 use super::path::{Folds, Standard, Training, deviation};
+use super::products::Quadratic;
 use crate::dense::{append, check_size};
 use crate::sample::CloudSource;
 use crate::solver::Derivatives;
@@ -135,6 +136,11 @@ impl Rows {
         let weights: Vec<f64> = weights.collect();
         let total = sum(&weights);
         (weights.iter().map(|weight| weight / total.max(f64::MIN_POSITIVE)).collect(), total)
+    }
+
+    /// Whether a step costs less from the columns' products than from several passes over the rows.
+    pub(super) fn is_tall(&self) -> bool {
+        self.columns.len() <= 100 && self.responses.len() > 10 * self.columns.len()
     }
 
     /// The weight of each fold that has rows.
@@ -291,5 +297,53 @@ impl Loss for Deviance<'_> {
         );
         let pulls = product(&moves, &self.terms.curvatures);
         columns.iter().map(|&column| sum_of_products(&self.rows.columns[column], &pulls)).collect()
+    }
+}
+
+/// The same loss, with each quadratic summed into the columns' products.
+pub(super) struct Summed<'a> {
+    deviance: Deviance<'a>,
+    quadratic: Quadratic<'static>,
+}
+
+impl<'a> Training<Deviance<'a>> {
+    pub(super) fn summed(self) -> Training<Summed<'a>> {
+        let Self { loss: deviance, scales, response, intercept } = self;
+        Training {
+            loss: Summed { deviance, quadratic: Quadratic::default() },
+            scales,
+            response,
+            intercept,
+        }
+    }
+}
+
+impl Loss for Summed<'_> {
+    fn is_quadratic(&self) -> bool {
+        self.deviance.is_quadratic()
+    }
+
+    fn expand(&mut self, coefficients: &[f64]) -> [f64; 2] {
+        let (losses, own) = (self.deviance.expand(coefficients), &mut self.quadratic);
+        own.slopes = (0..coefficients.len()).map(|column| self.deviance.slope(column)).collect();
+        own.products = Gram::of(&self.deviance.rows.columns, Some(&self.deviance.terms.curvatures))
+            .into_rows();
+        losses
+    }
+
+    fn slope(&self, column: usize) -> f64 {
+        self.quadratic.slope(column)
+    }
+
+    fn curvature(&mut self, column: usize) -> f64 {
+        self.quadratic.curvature(column).max(f64::EPSILON)
+    }
+
+    fn shift(&mut self, column: usize, change: f64) {
+        self.quadratic.shift(column, change);
+    }
+
+    fn times(&self, columns: &[usize], direction: &[f64]) -> Vec<f64> {
+        self.quadratic.times(columns, direction)
     }
 }
