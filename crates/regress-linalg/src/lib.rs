@@ -62,6 +62,6 @@ pub use whiten::Leverages;
 /// Pieces for writing loops that are compiled for the processor's own vector instructions.
 pub mod vector {
     pub use crate::kernel::elementary::{exp, exp_or_zero, ln, ln_1p, polynomial};
-    pub use crate::kernel::vector::{add_combination, sum, sum_of_products};
+    pub use crate::kernel::vector::{add_combination, product, sum, sum_of_products};
     pub use crate::kernel::vectorized;
 }

@@ -1,4 +1,4 @@
-//! Any text as a formula: parsed, learned from a small table, and fitted as terms and as a curve.
+//! Any text as a formula: parsed, learned from a small table, and fitted by each kind of estimator.
 
 #![no_main]
 
@@ -16,6 +16,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Ols::new().fit(text, &*DATA).err(),
         Nls::new().fit(text, &*DATA).err(),
         Segmented::new().fit(text, &*DATA).err(),
+        TwoStage::new().fit(text, &*DATA).and_then(|fit| fit.predict(&*DATA)).err(),
+        Robust::m(Psi::Huber).fit(text, &*DATA).err(),
+        Robust::mm().fit(text, &*DATA).err(),
+        TheilSen::new().fit(text, &*DATA).err(),
+        Quantile::median().fit(text, &*DATA).err(),
+        Penalized::lasso().penalty(0.1).fit(text, &*DATA).err(),
     ];
     assert!(errors.iter().flatten().all(|error| !error.to_string().is_empty()));
 });

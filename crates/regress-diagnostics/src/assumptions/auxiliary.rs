@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use regress_data::Source;
 use regress_inference::{Test, Variation};
-use regress_linalg::vector::sum_of_products;
+use regress_linalg::vector::{product, sum_of_products};
 use regress_linalg::{Block, Gram, Values, symmetric};
 use regress_models::{AnyFit, Error, Examined};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -12,11 +12,6 @@ use super::survey::Survey;
 
 /// What is left of a sum of squares is only its rounding below this share of it.
 const ROUNDING: f64 = 1e-11;
-
-/// The product of two columns, row by row.
-pub(super) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a * b).collect()
-}
 
 /// The products of some columns' residuals on orthonormal ones, from their coordinates on those.
 pub(super) fn residual_products(products: &[Vec<f64>], coordinates: &[Vec<f64>]) -> Vec<Vec<f64>> {

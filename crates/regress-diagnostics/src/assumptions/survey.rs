@@ -7,11 +7,11 @@
 use regress_data::Source;
 use regress_formula::Weights;
 use regress_inference::{Distribution, Shape, ShapiroWilk, Test};
-use regress_linalg::vector::{sum_of_products, vectorized};
+use regress_linalg::vector::{product, sum_of_products, vectorized};
 use regress_linalg::{Extended, Gram, Leverages, add_scaled};
 use regress_models::{AnyFit, Error, Examined, Information, MeanTerms};
 
-use super::auxiliary::{explained, product, residual_products};
+use super::auxiliary::{explained, residual_products};
 use super::counts::{CountSums, Counts};
 use crate::influence::{Row, Yardstick, leverages};
 

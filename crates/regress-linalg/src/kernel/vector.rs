@@ -23,7 +23,15 @@ pub fn sum(values: &[f64]) -> f64 {
 /// Σ aᵢ·bᵢ in `f64`, over the shorter of the two.
 pub fn sum_of_products(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
+    if length < LANES {
+        return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
+    }
     shifted_dot(&a[..length], 0.0, &b[..length])
+}
+
+/// aᵢ·bᵢ, row by row.
+pub fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
 }
 
 /// Σ aᵢ·bᵢ, over the shorter of the two.

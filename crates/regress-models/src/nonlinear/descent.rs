@@ -8,6 +8,7 @@
 
 use regress_inference::Interval;
 use regress_linalg::Qr;
+use regress_linalg::vector::sum_of_products as dot;
 
 use super::function::Function;
 use crate::Error;
@@ -56,10 +57,6 @@ pub(super) struct Problem<'a> {
     pub(super) limits: &'a [Interval],
     pub(super) observations: f64,
     pub(super) response_length: f64,
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {

@@ -5,6 +5,8 @@
 //! the strong rule admits are swept (Tibshirani and others, 2012), and the rest are checked at the
 //! end, unless a bound shows that their slopes cannot have grown enough.
 
+use regress_linalg::vector::sum_of_products as dot;
+
 use crate::Error;
 
 /// Half of a mean deviance, as a quadratic around the latest coefficients that it was given.
@@ -47,10 +49,6 @@ pub(super) struct Descent<L> {
     /// The slopes at the last minimum, and by how much each may be off.
     slopes: Vec<f64>,
     doubts: Vec<f64>,
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 impl<L: Loss> Descent<L> {

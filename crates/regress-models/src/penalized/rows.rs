@@ -2,7 +2,7 @@
 
 use regress_data::Source;
 use regress_formula::{DesignSpec, Purpose, Reader, Tally};
-use regress_linalg::vector::{add_combination, sum, sum_of_products, vectorized};
+use regress_linalg::vector::{add_combination, product, sum, sum_of_products, vectorized};
 use regress_linalg::{Cloud, CrossProducts, Gram, Precision};
 
 use super::descent::Loss;
@@ -24,10 +24,6 @@ pub(super) struct Rows {
     folds: Vec<usize>,
     used: Vec<usize>,
     has_constant: bool,
-}
-
-fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a * b).collect()
 }
 
 pub(super) fn read(

@@ -4,7 +4,7 @@
 //! of those rows go, and moves along that edge to its lowest point, past any number of other rows
 //! (Barrodale and Roberts, 1973). No residual may be zero by a tie.
 
-use regress_linalg::vector::sum_of_products;
+use regress_linalg::vector::sum_of_products as dot;
 
 use crate::dense::Dense;
 use crate::order::select;
@@ -41,10 +41,6 @@ pub(super) struct Goal {
     pub(super) total: Vec<f64>,
     /// About the most that the loss can change over a step of length 1.
     pub(super) steepest: f64,
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 struct Simplex<'a> {
@@ -89,12 +85,7 @@ impl Goal {
             pull: Vec::new(),
             crossings: Vec::new(),
             stride: f64::INFINITY,
-            size: rows
-                .columns
-                .iter()
-                .map(|own| sum_of_products(own, own))
-                .fold(0.0, f64::max)
-                .sqrt(),
+            size: rows.columns.iter().map(|own| dot(own, own)).fold(0.0, f64::max).sqrt(),
         };
         simplex.refresh(others);
         for edge in 0..width {
@@ -168,8 +159,7 @@ impl Simplex<'_> {
     fn pivot(&mut self, edge: usize, sign: f64, fall: f64) -> bool {
         let (rows, mut moves) = (self.rows, vec![0.0; self.residuals.len()]);
         rows.add(&mut moves, sign, &self.edges[edge].direction);
-        let (length, direction) =
-            (sum_of_products(&moves, &moves).sqrt(), &self.edges[edge].direction);
+        let (length, direction) = (dot(&moves, &moves).sqrt(), &self.edges[edge].direction);
         if length <= UNSPANNED * self.size * dot(direction, direction).sqrt() {
             return false;
         }

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use regress_linalg::Qr;
-use regress_linalg::vector::{sum, sum_of_products};
+use regress_linalg::vector::{product, sum, sum_of_products};
 
 use super::loss::{Loss, Scale};
 use crate::dense::Dense;
@@ -74,10 +74,6 @@ impl Weighted {
         self.kept.iter().zip(own).for_each(|(&column, value)| all[column] = value);
         all
     }
-}
-
-fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a * b).collect()
 }
 
 impl Estimate {
