@@ -5,7 +5,7 @@ use regress_formula::{Encoded, Purpose, Reader};
 use regress_linalg::vector::{add_combination, sum, sum_of_products, vectorized};
 use regress_linalg::{Basis, Extended, Precision, add_scaled};
 
-use crate::order::{median, quantile, spread};
+use crate::order::{median, spread};
 use crate::{Error, Fit, Linear};
 
 /// Refuses rows times coefficients of over 4 GB.
@@ -84,7 +84,9 @@ impl Dense {
         let sizes = some
             .iter()
             .map(|&row| responses[row].abs() * factors.as_ref().map_or(1.0, |own| own[row]));
-        let rounding = 32.0 * f64::EPSILON * quantile(sizes.collect(), None, 0.5);
+        // Where most responses are zero, a fit still has the rounding of the others.
+        let size = median(sizes.filter(|&size| size > 0.0).collect(), None);
+        let rounding = 32.0 * f64::EPSILON * size.max(0.0);
         responses.iter_mut().for_each(|response| *response -= centre);
         for column in all.iter_mut().chain([&mut responses]) {
             column

@@ -106,6 +106,24 @@ fn a_line_that_most_rows_lie_on_is_returned_exactly() {
 }
 
 #[test]
+fn a_response_that_is_mostly_zero_gives_the_zero_plane() {
+    for seed in 0..12 {
+        let (random, rows) = (&mut Rng::with_seed(seed), [40, 900, 5000][seed as usize % 3]);
+        let x: Vec<f64> = normals(random, rows).iter().map(|own| (3.0 * own).exp()).collect();
+        let y: Vec<f64> = normals(random, rows).iter().map(|own| (own - 0.8).max(0.0)).collect();
+        let data = table(&[("x", &x), ("y", &y)])
+            .with("g", (0..rows).map(|row| ["a", "b", "c"][row % 3]))
+            .unwrap();
+        let fit = Robust::mm().fit("y ~ x + g", &data).unwrap();
+        close_above("plane", fit.estimates().values(), &[0.0; 4], &[1.0; 4], 1e-12);
+        assert_eq!(
+            (fit.discounted().0, fit.warnings()),
+            (y.iter().filter(|own| **own > 0.0).count(), &[Warning::ExactMajority][..])
+        );
+    }
+}
+
+#[test]
 fn theil_sen_matches_the_list_of_all_pairs() {
     for case in cases("theil_sen.json") {
         let (fit, _) = fit_case(&case, TheilSen::new());
