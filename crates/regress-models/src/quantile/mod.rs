@@ -205,7 +205,7 @@ impl Fit<Quantiles> {
         self.parameters.each.iter().map(|own| own.tau).collect()
     }
 
-    /// Each quantile's least Σ weight · residual · (τ − [residual < 0]).
+    /// Each quantile's least `Σ weight · residual · (τ − [residual < 0])`.
     pub fn losses(&self) -> Vec<f64> {
         self.parameters.each.iter().map(|own| own.loss).collect()
     }
