@@ -4,8 +4,7 @@ use regress_stats::models::{Error, Fitted};
 use regress_stats::prelude::*;
 use serde_json::Value;
 
-use crate::compare::{FirstRows, cases, close, numbers, with_ends, with_likelihood_fit};
-use crate::references::data;
+use crate::compare::{FirstRows, cases, close, data, numbers, with_ends, with_likelihood_fit};
 use crate::support::{assert_mentions, csv, logistic, message, normals, table, warnings};
 
 /// The references stop at about eight digits, and the intervals come from numerical derivatives.

@@ -17,6 +17,14 @@ pub(crate) fn reference_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reference").join(name)
 }
 
+pub(crate) fn data(name: &str) -> Table {
+    match name {
+        "women" => datasets::women(),
+        "galton" => datasets::galton(),
+        _ => Table::read(&Csv::open(reference_path(&format!("{name}.csv"))).unwrap()).unwrap(),
+    }
+}
+
 pub(crate) fn cases(file: &str) -> Vec<Value> {
     let reference: Value =
         serde_json::from_str(&std::fs::read_to_string(reference_path(file)).unwrap()).unwrap();
@@ -190,7 +198,7 @@ pub(crate) fn with_likelihood_fit<T: Fitted>(case: &Value, fit: &Fit<T>, toleran
 
 /// Fits a case's formula to its data, with any weights.
 pub(crate) fn fit_case<M: Model>(case: &Value, model: M) -> (Fit<M::Fitted>, impl Source + use<M>) {
-    let data = crate::references::data(case["data"].as_str().unwrap());
+    let data = data(case["data"].as_str().unwrap());
     let model = case["weights"].as_str().into_iter().fold(model, M::weights);
     let fit = model.fit(case["formula"].as_str().unwrap(), &data);
     (fit.unwrap_or_else(|error| panic!("{}: {error}", case["formula"])), data)

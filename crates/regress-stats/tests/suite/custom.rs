@@ -3,8 +3,7 @@
 use regress_stats::models::Jet;
 use regress_stats::prelude::*;
 
-use crate::compare::close;
-use crate::references::data;
+use crate::compare::{close, data};
 use crate::support::{assert_mentions, message};
 
 #[test]

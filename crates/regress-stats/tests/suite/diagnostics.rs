@@ -4,9 +4,8 @@ use fastrand::Rng;
 use regress_stats::models::Error;
 use regress_stats::prelude::*;
 
-use crate::compare::{EIGHT_DIGITS, close, close_above, close_p_values, numbers};
+use crate::compare::{EIGHT_DIGITS, close, close_above, close_p_values, data, numbers};
 use crate::inference::fitted_cases;
-use crate::references::data;
 use crate::support::{assert_mentions, csv, logistic, normal, normals, poisson, table};
 
 fn codes<M: Model>(model: &M, formula: &str, data: &Table) -> Vec<&'static str>

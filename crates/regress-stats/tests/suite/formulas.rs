@@ -2,8 +2,7 @@
 
 use regress_stats::prelude::*;
 
-use crate::compare::{close, close_above};
-use crate::references::data;
+use crate::compare::{close, close_above, data};
 use crate::support::{assert_mentions, csv, message, table};
 
 fn names(formula: &str, data: &impl Source) -> Vec<String> {

@@ -6,9 +6,8 @@ use regress_stats::prelude::*;
 use serde_json::Value;
 
 use crate::compare::{
-    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, field, json, numbers,
+    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, data, field, json, numbers,
 };
-use crate::references::data;
 use crate::support::{assert_mentions, csv, gamma, message, normal, normals, poisson, table};
 
 fn model(case: &Value) -> Glm {

@@ -7,10 +7,9 @@ use regress_stats::prelude::*;
 use serde_json::Value;
 
 use crate::compare::{
-    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, field, json, numbers,
+    EIGHT_DIGITS, FirstRows, cases, close, close_above, close_p_values, data, field, json, numbers,
     with_ends,
 };
-use crate::references::data;
 use crate::support::{Rebatched, assert_mentions, message, normals, table};
 
 /// Each case of `diagnostics.R`, with its fit and its data.

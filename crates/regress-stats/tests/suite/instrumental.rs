@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use regress_stats::prelude::*;
 
-use crate::compare::{cases, close, close_p_values, fit_case, numbers, with_ends, with_estimates};
-use crate::references::data;
+use crate::compare::{
+    cases, close, close_p_values, data, fit_case, numbers, with_ends, with_estimates,
+};
 use crate::support::{assert_mentions, message, normal, normals, table};
 
 const DEMAND: &str = "log(packs) ~ log(price) + log(income) | log(income) + sales + tax";

@@ -3,9 +3,8 @@
 use regress_stats::diagnostics::Crossing;
 use regress_stats::prelude::*;
 
-use crate::compare::{EIGHT_DIGITS, cases, close, numbers};
+use crate::compare::{EIGHT_DIGITS, cases, close, data, numbers};
 use crate::nonlinear::{ENZYME, model_of};
-use crate::references::data;
 use crate::support::{assert_mentions, message};
 
 fn with_ends(crossing: Crossing) -> [f64; 3] {

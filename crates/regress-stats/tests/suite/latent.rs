@@ -3,8 +3,7 @@
 use regress_stats::models::{LatentPair, PairKind};
 use regress_stats::prelude::*;
 
-use crate::compare::{cases, close, close_above, numbers};
-use crate::references::data;
+use crate::compare::{cases, close, close_above, data, numbers};
 use crate::support::{assert_mentions, csv, message, normal, normals, table, warnings};
 
 /// polycor's searches stop at about this, and its second derivatives are numerical.

@@ -3,8 +3,7 @@
 use regress_stats::models::Error;
 use regress_stats::prelude::*;
 
-use crate::compare::{EIGHT_DIGITS, close, close_above};
-use crate::references::data;
+use crate::compare::{EIGHT_DIGITS, close, close_above, data};
 use crate::support::{assert_mentions, csv, gamma, message, normals, poisson, table};
 
 #[test]

@@ -3,8 +3,7 @@
 use regress_stats::models::Error;
 use regress_stats::prelude::*;
 
-use crate::compare::{FirstRows, cases, close, numbers, with_ends, with_likelihood_fit};
-use crate::references::data;
+use crate::compare::{FirstRows, cases, close, data, numbers, with_ends, with_likelihood_fit};
 use crate::support::{assert_mentions, csv, message, normal, normals, table, warnings};
 
 fn model() -> MultivariateProbit {

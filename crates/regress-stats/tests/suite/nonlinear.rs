@@ -6,9 +6,8 @@ use regress_stats::prelude::*;
 use serde_json::Value;
 
 use crate::compare::{
-    EIGHT_DIGITS, cases, close, close_above, close_p_values, json, numbers, with_ends,
+    EIGHT_DIGITS, cases, close, close_above, close_p_values, data, json, numbers, with_ends,
 };
-use crate::references::data;
 use crate::support::{assert_mentions, message, normal, table, warnings};
 
 pub(crate) const ENZYME: &str = "rate ~ Vm * conc / (K + conc)";

@@ -4,8 +4,7 @@ use fastrand::Rng;
 use regress_stats::prelude::*;
 use serde_json::Value;
 
-use crate::compare::{cases, close, close_above, fit_case, json, numbers};
-use crate::references::data;
+use crate::compare::{cases, close, close_above, data, fit_case, json, numbers};
 use crate::support::{assert_mentions, message, normal, normals, poisson, table};
 
 fn family(case: &Value) -> Family {

@@ -3,8 +3,7 @@
 use fastrand::Rng;
 use regress_stats::prelude::*;
 
-use crate::compare::{cases, close, fit_case, numbers, with_ends, with_estimates};
-use crate::references::data;
+use crate::compare::{cases, close, data, fit_case, numbers, with_ends, with_estimates};
 use crate::support::{assert_mentions, message, normal, table};
 
 #[test]

@@ -3,17 +3,7 @@
 use regress_stats::prelude::*;
 use serde_json::Value;
 
-use crate::compare::{
-    cases, close, close_above, close_p_values, json, numbers, reference_path, with_lm,
-};
-
-pub(crate) fn data(name: &str) -> Table {
-    match name {
-        "women" => datasets::women(),
-        "galton" => datasets::galton(),
-        _ => Table::read(&Csv::open(reference_path(&format!("{name}.csv"))).unwrap()).unwrap(),
-    }
-}
+use crate::compare::{cases, close, close_above, close_p_values, data, json, numbers, with_lm};
 
 #[test]
 fn linear_fits_match_lm() {

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use regress_stats::prelude::*;
 
-use crate::compare::{EIGHT_DIGITS, cases, close, close_above, fit_case, numbers, with_estimates};
-use crate::references::data;
+use crate::compare::{
+    EIGHT_DIGITS, cases, close, close_above, data, fit_case, numbers, with_estimates,
+};
 use crate::support::{assert_mentions, message, normal, normals, table};
 
 #[test]

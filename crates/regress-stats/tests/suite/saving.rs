@@ -4,8 +4,7 @@ use regress_stats::io::Error;
 use regress_stats::prelude::*;
 use serde_json::Value;
 
-use crate::compare::{close, with_ends};
-use crate::references::data;
+use crate::compare::{close, data, with_ends};
 
 fn fit() -> Fit<Linear> {
     Ols::new()

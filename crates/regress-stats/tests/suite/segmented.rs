@@ -4,9 +4,8 @@ use fastrand::Rng;
 use regress_stats::prelude::*;
 
 use crate::compare::{
-    EIGHT_DIGITS, cases, close, close_above, numbers, with_ends, with_likelihood_fit,
+    EIGHT_DIGITS, cases, close, close_above, data, numbers, with_ends, with_likelihood_fit,
 };
-use crate::references::data;
 use crate::support::{assert_mentions, csv, message, normal, normals, table};
 
 #[test]

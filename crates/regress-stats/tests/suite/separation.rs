@@ -3,8 +3,7 @@
 use regress_stats::models::Error;
 use regress_stats::prelude::*;
 
-use crate::compare::close;
-use crate::references::data;
+use crate::compare::{close, data};
 use crate::support::{assert_mentions, csv, message, normals, table};
 
 fn unbounded(fit: &Fit<Generalized>) -> Vec<&str> {

@@ -146,7 +146,7 @@ fn growth_over_calendar_years_needs_no_start() {
 
 #[test]
 fn a_search_repeats_with_its_seed_and_rescues_a_hopeless_start() {
-    let data = crate::references::data("treated");
+    let data = crate::compare::data("treated");
     let fit = |model: Nls| model.fit("rate ~ a * (1 - exp(-k * conc))", &data).unwrap();
     assert_eq!(
         fit(Nls::new().seed(5)).to_json().unwrap(),
