@@ -6,6 +6,7 @@
 use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use quick_xml::events::Event;
 use regress_data::Error;
 
 use super::input::Cursor;
@@ -23,6 +24,7 @@ pub(super) fn open(input: &Input, options: &ReadOptions) -> Result<Csv, Error> {
         input.malformed(None, format!("the file cannot be read as an xlsx workbook: {cause}"), help)
     };
     check_size(input).map_err(|cause| unreadable(&cause))?;
+    let uncalculated = asks_for_calculation(input).map_err(|cause| unreadable(&cause))?;
     let mut workbook =
         Xlsx::new(BufReader::new(input.whole())).map_err(|cause| unreadable(&cause))?;
     let sheet = choose(&mut workbook, input, options.sheet.as_deref())?;
@@ -33,7 +35,9 @@ pub(super) fn open(input: &Input, options: &ReadOptions) -> Result<Csv, Error> {
     });
 
     let name = format!("{}, sheet {sheet:?}", input.name);
-    let text = Input::written(&name, &ReadOptions::new(), |out| write(&mut workbook, &sheet, out));
+    let text = Input::written(&name, &ReadOptions::new(), |out| {
+        write(&mut workbook, &sheet, uncalculated, out)
+    });
     input.check_unchanged()?;
     Csv::new(
         text.map_err(|cause| unreadable(&cause))?,
@@ -60,6 +64,24 @@ fn check_size(input: &Input) -> io::Result<()> {
         room = room.checked_sub(size).ok_or_else(too_large)?;
     }
     Ok(())
+}
+
+/// Whether a workbook asks to be calculated when it is opened. Programs that cannot calculate mark
+/// it so, and save 0 as the result of each formula.
+fn asks_for_calculation(input: &Input) -> io::Result<bool> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(input.reader(0)))?;
+    let Ok(part) = archive.by_name("xl/workbook.xml") else { return Ok(false) };
+    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(part)), Vec::new());
+    loop {
+        match xml.read_event_into(&mut buffer).map_err(io::Error::other)? {
+            Event::Start(tag) | Event::Empty(tag) if tag.local_name().as_ref() == "calcPr" => {
+                let mark = tag.try_get_attribute("fullCalcOnLoad").map_err(io::Error::other)?;
+                return Ok(mark.is_some_and(|mark| matches!(&*mark.value, "1" | "true")));
+            }
+            Event::Eof => return Ok(false),
+            _ => buffer.clear(),
+        }
+    }
 }
 
 /// The sheet that was asked for, or else the first that is visible and has cells.
@@ -103,7 +125,12 @@ fn list(names: &[String]) -> String {
 }
 
 /// Writes a sheet with tabs between its cells, and only its text in quotes. No line has fewer cells than one above it.
-fn write(workbook: &mut Workbook, sheet: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write(
+    workbook: &mut Workbook,
+    sheet: &str,
+    uncalculated: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(io::Error::other)?;
     let (mut out, mut written, mut line) = (BufWriter::new(out), 0, Vec::new());
     let (mut row, mut column, mut last_column) = (0_u32, 0, 0);
@@ -133,7 +160,9 @@ fn write(workbook: &mut Workbook, sheet: &str, out: &mut dyn Write) -> io::Resul
         let Some(cell) = cell else { return out.flush() };
         line.extend((column..next_column).map(|_| b'\t'));
         (row, column, last_column) = (next_row, next_column, last_column.max(next_column));
-        write_value(&cell.value, &mut line)?;
+        let is_placeholder =
+            uncalculated && cell.formula.is_some() && cell.value == DataRef::Float(0.0);
+        write_value(if is_placeholder { &DataRef::Empty } else { &cell.value }, &mut line)?;
     }
 }
 

@@ -38,6 +38,11 @@ pub(super) fn write(table: &ResultTable, out: &mut dyn Write) -> io::Result<()> 
 
 /// Text that neither a terminal nor a spreadsheet takes for a command.
 fn inert(text: &str) -> String {
+    // Where the decimal mark is a comma, spreadsheets start a new cell at each semicolon.
+    text.split(';').map(guarded).collect::<Vec<_>>().join(";")
+}
+
+fn guarded(text: &str) -> String {
     let is_number = text.starts_with(['+', '-'])
         && Numeral::new(text.as_bytes()).is_some_and(|_| !text.contains(['(', ' ']));
     let is_command = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number;

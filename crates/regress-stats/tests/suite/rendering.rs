@@ -53,3 +53,11 @@ fn users_text_stays_text_in_every_format() {
         &["\n'=cmd,y,"],
     );
 }
+
+#[test]
+fn a_semicolon_starts_no_formula_in_csv() {
+    let table = Table::new().with("a;=1+1;-2", [1.0, 2.0, 4.0, 3.0]).unwrap();
+    let table = table.with("y", [2.0, 1.0, 5.0, 4.0]).unwrap();
+    let report = Correlations::new(&table, &[]).unwrap().report(Level::default());
+    assert_mentions(&Format::Csv.render(&report), &["\na;'=1+1;-2,y,"]);
+}

@@ -9,7 +9,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use regress_stats::data::RecordBatches;
 use regress_stats::prelude::*;
-use rust_xlsxwriter::{ExcelDateTime, Workbook};
+use rust_xlsxwriter::{CalculationMode, ExcelDateTime, Formula, Workbook};
 
 use super::{contents, notes, read, read_with};
 use crate::support::{assert_mentions, message};
@@ -51,11 +51,7 @@ fn workbook() -> Workbook {
     sheet.write(6, 0, "Total").unwrap().write(6, 1, 988.234).unwrap();
     let other = workbook.add_worksheet().set_name("Other").unwrap();
     other.write_column(0, 0, ["x"]).unwrap().write_column(1, 0, [1, 2]).unwrap();
-    other
-        .write(3, 0, rust_xlsxwriter::Formula::new("1/0").set_result("#DIV/0!"))
-        .unwrap()
-        .write(4, 0, 3)
-        .unwrap();
+    other.write(3, 0, Formula::new("1/0").set_result("#DIV/0!")).unwrap().write(4, 0, 3).unwrap();
     workbook
 }
 
@@ -83,6 +79,25 @@ fn a_sheets_own_numbers_owe_nothing_to_its_text() {
         read(workbook.save_to_buffer().unwrap()).unwrap(),
         "x: 1.234 2.125 2.5; y: 3750 950 1200"
     );
+}
+
+#[test]
+fn a_formula_that_was_never_calculated_is_not_zero() {
+    let saved = |result: Option<&str>, mode| {
+        let mut workbook = Workbook::new();
+        workbook.set_calculation_mode(mode);
+        let sheet = workbook.add_worksheet();
+        sheet.write(0, 0, "x").unwrap().write_column(1, 0, [1, 0, 3]).unwrap();
+        let formula = result.into_iter().fold(Formula::new("A2-1"), Formula::set_result);
+        sheet.write(4, 0, formula).unwrap().write(5, 0, 7).unwrap();
+        read(workbook.save_to_buffer().unwrap())
+    };
+    assert_mentions(
+        &message(saved(None, CalculationMode::Automatic)),
+        &["line 5", "a formula that was saved"],
+    );
+    assert_eq!(saved(Some("2"), CalculationMode::Automatic).unwrap(), "x: 1 0 3 2 7");
+    assert_eq!(saved(Some("0"), CalculationMode::Manual).unwrap(), "x: 1 0 3 0 7");
 }
 
 #[test]
