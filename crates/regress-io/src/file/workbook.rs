@@ -3,11 +3,12 @@
 //! People lay out sheets as they do text, with titles, totals and numbers typed as words, so both
 //! are read by the same rules.
 
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use quick_xml::events::Event;
 use regress_data::Error;
+use zip::ZipArchive;
 
 use super::input::Cursor;
 use super::{Input, ReadOptions};
@@ -23,8 +24,10 @@ pub(super) fn open(input: &Input, options: &ReadOptions) -> Result<Csv, Error> {
         let help = "save it as xlsx or CSV; an archive must be unpacked first";
         input.malformed(None, format!("the file cannot be read as an xlsx workbook: {cause}"), help)
     };
-    check_size(input).map_err(|cause| unreadable(&cause))?;
-    let uncalculated = asks_for_calculation(input).map_err(|cause| unreadable(&cause))?;
+    let mut archive = ZipArchive::new(BufReader::new(input.reader(0)))
+        .map_err(|cause| unreadable(&io::Error::from(cause)))?;
+    check_size(&mut archive).map_err(|cause| unreadable(&cause))?;
+    let uncalculated = asks_for_calculation(&mut archive).map_err(|cause| unreadable(&cause))?;
     let mut workbook =
         Xlsx::new(BufReader::new(input.whole())).map_err(|cause| unreadable(&cause))?;
     let sheet = choose(&mut workbook, input, options.sheet.as_deref())?;
@@ -51,8 +54,7 @@ fn too_large() -> io::Error {
 }
 
 /// Decompresses everything without keeping it, because the sizes that an archive states may be false.
-fn check_size(input: &Input) -> io::Result<()> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(input.reader(0)))?;
+fn check_size(archive: &mut ZipArchive<impl Read + Seek>) -> io::Result<()> {
     let mut room = MOST_BYTES;
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
@@ -68,8 +70,7 @@ fn check_size(input: &Input) -> io::Result<()> {
 
 /// Whether a workbook asks to be calculated when it is opened. Programs that cannot calculate mark
 /// it so, and save 0 as the result of each formula.
-fn asks_for_calculation(input: &Input) -> io::Result<bool> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(input.reader(0)))?;
+fn asks_for_calculation(archive: &mut ZipArchive<impl Read + Seek>) -> io::Result<bool> {
     let Ok(part) = archive.by_name("xl/workbook.xml") else { return Ok(false) };
     let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(part)), Vec::new());
     loop {

@@ -38,14 +38,18 @@ pub(super) fn write(table: &ResultTable, out: &mut dyn Write) -> io::Result<()> 
 
 /// Text that neither a terminal nor a spreadsheet takes for a command.
 fn inert(text: &str) -> String {
+    let mut cell = String::with_capacity(text.len());
     // Where the decimal mark is a comma, spreadsheets start a new cell at each semicolon.
-    text.split(';').map(guarded).collect::<Vec<_>>().join(";")
+    for (place, part) in text.split(';').enumerate() {
+        cell.extend((place > 0).then_some(';'));
+        cell.extend(is_command(part).then_some('\''));
+        cell.push_str(&printable(part));
+    }
+    cell
 }
 
-fn guarded(text: &str) -> String {
+fn is_command(text: &str) -> bool {
     let is_number = text.starts_with(['+', '-'])
         && Numeral::new(text.as_bytes()).is_some_and(|_| !text.contains(['(', ' ']));
-    let is_command = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number;
-    let guard = if is_command { "'" } else { "" };
-    format!("{guard}{}", printable(text))
+    text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number
 }

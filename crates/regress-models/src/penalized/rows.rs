@@ -121,17 +121,14 @@ pub(super) fn read(
 }
 
 impl Rows {
-    /// The weights of the rows that are in a fold, or that are not, as shares of their sum; and that sum.
-    fn shares(&self, fold: Option<usize>, is_in: bool) -> (Vec<f64>, f64) {
+    /// The weights of the rows that are in a fold, or that are not. The others' are zero.
+    fn weights_of(&self, fold: Option<usize>, is_in: bool) -> Vec<f64> {
         let fold = fold.map(|fold| self.used[fold]);
-        let weights = self
-            .weights
+        self.weights
             .iter()
             .zip(&self.folds)
-            .map(|(weight, &own)| if (Some(own) == fold) == is_in { *weight } else { 0.0 });
-        let weights: Vec<f64> = weights.collect();
-        let total = sum(&weights);
-        (weights.iter().map(|weight| weight / total.max(f64::MIN_POSITIVE)).collect(), total)
+            .map(|(weight, &own)| if (Some(own) == fold) == is_in { *weight } else { 0.0 })
+            .collect()
     }
 
     /// Whether a step costs less from the columns' products than from several passes over the rows.
@@ -141,11 +138,16 @@ impl Rows {
 
     /// The weight of each fold that has rows.
     pub(super) fn weights(&self) -> Vec<f64> {
-        (0..self.used.len()).map(|fold| self.shares(Some(fold), true).1).collect()
+        (0..self.used.len()).map(|fold| sum(&self.weights_of(Some(fold), true))).collect()
     }
 
     pub(super) fn without(&self, fold: Option<usize>) -> Training<Deviance<'_>> {
-        let [training, held] = [false, true].map(|is_in| self.shares(fold, is_in).0);
+        let [training, held] = [false, true].map(|is_in| {
+            let mut shares = self.weights_of(fold, is_in);
+            let total = sum(&shares).max(f64::MIN_POSITIVE);
+            shares.iter_mut().for_each(|share| *share /= total);
+            shares
+        });
         let moments = |column: &[f64]| {
             [
                 sum_of_products(column, &training),

@@ -31,12 +31,10 @@ impl Robust {
             return Err(Error::NoCoefficients);
         }
         let own = linear.solution().basis();
-        let basis = if self.psi.is_none() && linear.residual_variation().df > 0.0 {
-            tempered(&linear, data)?
-        } else {
-            None
-        }
-        .map_or(own.clone(), Arc::new);
+        let is_saturated = linear.residual_variation().df == 0.0;
+        let basis =
+            if self.psi.is_none() && !is_saturated { tempered(&linear, data)? } else { None }
+                .map_or(own.clone(), Arc::new);
         let (dense, mut cells) = Dense::read(&linear, data, (&basis, f64::sqrt), |rows| {
             let mut cells = if self.psi.is_none() { cells_of(&design, rows) } else { Vec::new() };
             cells.push(rows.indexes().collect());
@@ -49,7 +47,6 @@ impl Robust {
             let counted = dense.counted(&dense.responses, |own| own);
             Estimate::at(&dense, dense.products(&counted), Scale::Median, f64::NAN)
         };
-        let is_saturated = linear.residual_variation().df == 0.0;
         let (fit, root) = match self.psi {
             _ if is_saturated => {
                 (Estimate { scale: 0.0, has_converged: true, ..least_squares() }, None)
